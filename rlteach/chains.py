@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import bicgstab, splu
 
 # Solving a chain loses about one digit for each digit of its expected duration.
 LONGEST_DURATION = 1e12
@@ -47,17 +47,40 @@ def total_reward(P: sparse.csr_array, r: np.ndarray, ends: np.ndarray, gamma: fl
     return V
 
 
+def solve_linear(K: sparse.csr_array, x: np.ndarray) -> np.ndarray:
+    """The y with y = x + Ky, for each column of x. Raises RuntimeError if there is none."""
+    system = sparse.eye_array(len(x), format="csr") - K
+    # Without pivoting, values that are exactly 0 stay so, and small ones keep their digits beside
+    # huge ones. Narrow panels suit the few entries that a row has in a grid.
+    factors = splu(
+        system.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1,
+        options={"SymmetricMode": True},
+    )  # fmt: skip
+    return factors.solve(x, trans="T")
+
+
+def _solve_by_iteration(P: sparse.csr_array, x: np.ndarray) -> np.ndarray | None:
+    """A large chain whose moves jump all over it has dense factors, but mixes in a few steps."""
+    jumps = abs(P.indices - np.arange(len(x)).repeat(np.diff(P.indptr)))
+    if jumps.sum() <= 10 * len(x) ** 0.5 * len(jumps):
+        return None
+    system = sparse.eye_array(len(x), format="csr") - P
+    y = np.zeros(x.shape)
+    with np.errstate(all="ignore"):
+        for _ in range(3):  # each round solves for what the last left over
+            for column, rest in zip(y.T, (x - system @ y).T, strict=True):
+                size = abs(rest).max() or 1
+                column += size * bicgstab(system, rest / size, rtol=1e-7, maxiter=100)[0]
+        return y if (abs(x - system @ y) <= 1e-14 * abs(y).max(axis=0)).all() else None
+
+
 def _solve(P: sparse.csr_array, r: np.ndarray) -> np.ndarray:
-    system = (sparse.eye_array(len(r), format="csr") - P).T
+    rewards_and_steps = np.column_stack([r, np.ones(len(r))])
+    totals = _solve_by_iteration(P, rewards_and_steps)
     try:
-        # I − P is diagonally dominant: without pivoting, values that are exactly 0 stay so.
-        # Narrow panels suit the few entries that a row has in a grid.
-        factors = splu(
-            system, diag_pivot_thresh=0, relax=1, panel_size=2, options={"SymmetricMode": True}
-        )
+        V, duration = (solve_linear(P, rewards_and_steps) if totals is None else totals).T
     except RuntimeError:
         raise TooSlowToEnd from None
-    V, duration = factors.solve(np.column_stack([r, np.ones(len(r))]), trans="T").T
     if not ((duration > 0.5) & (duration < LONGEST_DURATION)).all():
         raise TooSlowToEnd
     return V + 0.0

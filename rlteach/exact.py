@@ -27,7 +27,7 @@ class Values(ShownAsTable):
 
     @property
     def Q(self) -> np.ndarray:
-        return self.world.backup(self.V) if self.world.gamma else self.world.expected_reward.copy()
+        return self.world.backup(self.V)
 
     @property
     def value(self) -> float:
@@ -77,10 +77,13 @@ def solve(world: MDP, epsilon: float = 0.0) -> Values:
 def _solve(world: MDP, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
     # Row a: how often each action is really taken by an agent that means to take a.
     mixing = (1 - epsilon) * np.eye(world.n_actions) + epsilon / world.n_actions
-    P, r, ends = world.transitions, world.expected_reward, world.mean(world.terminated)
+    (S, A), on = world.shape, ~world.terminated
+    rows = np.arange(A * S).reshape(A, S).T.take(world.pair[on])
+    P = sparse.csr_array((world.prob[on], (rows, world.next_state[on])), shape=(A * S, S))
     if epsilon:
-        P = sparse.kron(sparse.eye_array(world.n_states), mixing, format="csr") @ P
-    choice, V = Problem(P, r @ mixing, ends @ mixing > 0, world.gamma).solve()
+        P = sparse.kron(mixing, sparse.eye_array(S), format="csr") @ P
+    r, ends = mixing @ world.expected_reward.T, mixing @ world.mean(world.terminated).T
+    choice, V = Problem(P, r, ends > 0, world.gamma).solve()
     if np.isinf(V[world.start > 0]).any():
         raise ValueError(
             "with gamma = 1 every policy is worth −∞ here: from the start, none is sure to end "

@@ -12,19 +12,34 @@ from scipy import sparse
 
 from rlteach.chains import TooSlowToEnd, steps_to, total_reward
 
-SWEEPS_PER_EVALUATION = 40
+SWEEPS_PER_EVALUATION = 100  # which cost about the same
 
 
 @dataclass
 class Problem:
-    P: sparse.csr_array  # (S * A, S), without the terminating outcomes
-    r: np.ndarray  # (S, A)
-    ends: np.ndarray  # (S, A): whether the action can terminate
+    """The action comes first, because NumPy is slow to take a maximum along a short last axis."""
+
+    P: sparse.csr_array  # (A * S, S), without the terminating outcomes
+    r: np.ndarray  # (A, S)
+    ends: np.ndarray  # (A, S): whether the action can terminate
     gamma: float
 
     def solve(self) -> tuple[np.ndarray, np.ndarray]:
         """The best action in each state, and its value."""
-        choice = self.safe_choice() if self.gamma == 1 else self.r.argmax(axis=1)
+        if self.gamma == 1:
+            return self.iterate(self.safe_choice())
+        # With discounting any start is safe. If sweeps reach a fixed point, that is the answer.
+        V = np.zeros(self.r.shape[1])
+        for sweep in range(1, SWEEPS_PER_EVALUATION):
+            Q = self.backup(V)
+            V, before = Q.max(axis=0), V
+            if V.tobytes() == before.tobytes():
+                return Q.argmax(axis=0), V
+            if sweep % 10 == 0 and np.ptp(V - before) < 1e-3 * abs(V[0] - before[0]):
+                break  # all values now move together, so the choices have settled
+        return self.iterate(Q.argmax(axis=0))
+
+    def iterate(self, choice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         V, margin = self.evaluate(choice), 1e-13
         while ((better := self.improve(choice, V, margin)) != choice).any():
             try:
@@ -47,51 +62,55 @@ class Problem:
         return choice, V
 
     def evaluate(self, choice: np.ndarray) -> np.ndarray:
-        pairs = np.arange(len(choice)) * self.r.shape[1] + choice
-        return total_reward(self.P[pairs], self.r.flat[pairs], self.ends.flat[pairs], self.gamma)
+        pairs = choice * len(choice) + np.arange(len(choice))
+        return total_reward(self.P[pairs], self.r.take(pairs), self.ends.take(pairs), self.gamma)
 
     def improve(self, choice: np.ndarray, V: np.ndarray, margin: float) -> np.ndarray:
         """Look several steps ahead, since a sweep costs far less than an evaluation."""
-        states, choice = np.arange(len(V)), choice.copy()
-        scale = np.where(np.isfinite(V), abs(V), 0)
-        noise = margin * (abs(self.r[states, choice]) + scale + 1e-3 * scale.max())
+        S = len(V)
+        pairs, scale = choice * S + np.arange(S), np.where(np.isfinite(V), abs(V), 0)
+        noise = margin * (abs(self.r.take(pairs)) + scale + 1e-3 * scale.max())
         for _ in range(SWEEPS_PER_EVALUATION):
-            Q = self.r + self.gamma * self.ahead(V)
-            best = Q.argmax(axis=1)
-            switch = Q[states, best] > Q[states, choice] + noise
-            if not switch.any():
+            Q = self.backup(V)
+            (switch,) = (Q.max(axis=0) > Q.take(pairs) + noise).nonzero()
+            if not len(switch):
                 break
-            choice[switch] = best[switch]
-            V = Q[states, choice]
-        return choice
+            pairs[switch] = Q[:, switch].argmax(axis=0) * S + switch
+            V = Q.take(pairs)
+        return pairs // S
+
+    def backup(self, V: np.ndarray) -> np.ndarray:
+        Q = self.ahead(self.gamma * V)
+        Q += self.r
+        return Q
 
     def ahead(self, per_state: np.ndarray) -> np.ndarray:
-        """The expectation of a quantity at the next state, for each (s, a)."""
+        """The expectation of a quantity at the next state, for each (a, s)."""
         return (self.P @ per_state).reshape(self.r.shape)
 
     def safe_choice(self) -> np.ndarray:
         """Actions that surely end the episode or come to rest, wherever that can be done."""
-        rests = self.r == 0
-        while (leaves := rests & (self.ahead(~rests.any(axis=1)) > 0)).any():
+        rests, S = self.r == 0, self.r.shape[1]
+        while (leaves := rests & (self.ahead(~rests.any(axis=0)) > 0)).any():
             rests &= ~leaves
         finishes, allowed = self.ends | rests, np.ones_like(rests)
-        source, destination = self.P.nonzero()
+        pair, destination = self.P.nonzero()
         while True:
-            on = allowed.flat[source]
-            edges = source[on] // self.r.shape[1], destination[on]
-            graph = sparse.csr_array((np.ones(on.sum()), edges), shape=(len(self.r),) * 2)
-            distance = steps_to((finishes & allowed).any(axis=1), graph)
+            on = allowed.take(pair)
+            edges = pair[on] % S, destination[on]
+            graph = sparse.csr_array((np.ones(on.sum()), edges), shape=(S, S))
+            distance = steps_to((finishes & allowed).any(axis=0), graph)
             doomed = np.isinf(distance)
             risky = allowed & (self.ahead(doomed) > 0)
             if not risky.any():
                 break
             allowed &= ~risky
-        for s in np.flatnonzero(doomed & ((self.r > 0) & ~self.ends).any(axis=1)):
+        if (gains := doomed & ((self.r > 0) & ~self.ends).any(axis=0)).any():
             raise ValueError(
-                f"with gamma = 1 there is no best policy: from state {s} none is sure to end the "
-                "episode, and reward can be collected for ever; use gamma < 1"
+                f"with gamma = 1 there is no best policy: from state {gains.argmax()} none is sure "
+                "to end the episode, and reward can be collected for ever; use gamma < 1"
             )
         nearer = finishes.copy()
-        nearer.flat[source[distance[destination] < distance[source // self.r.shape[1]]]] = True
+        nearer.flat[pair[distance[destination] < distance[pair % S]]] = True
         remaining = np.where(nearer & allowed, self.ahead(distance + 1), np.inf)
-        return np.where(rests.any(axis=1), rests.argmax(axis=1), remaining.argmin(axis=1))
+        return np.where(rests.any(axis=0), rests.argmax(axis=0), remaining.argmin(axis=0))

@@ -149,3 +149,21 @@ def test_only_occupiable_states_are_reachable():
 def test_a_greedy_path_that_loops_is_marked():
     (route,) = rl.greedy_paths(world([(1, 0)], [(0, 0)]), np.zeros((2, 1)))
     assert route == ([0, 1, 0], True)
+
+
+@pytest.mark.parametrize(("gamma", "stop"), [(0.99, 0), (1, 0.01), (1, 1e-6)])
+def test_a_large_tangled_world_agrees_with_dense_linear_algebra(gamma, stop):
+    problem = rl.worlds.random_mdp(1200, 2, branching=3, stop=stop, gamma=gamma)
+    best, states = rl.solve(problem), np.arange(1200)
+    pairs = 2 * states + best.policy.argmax(axis=1)
+    system = np.eye(1200) - gamma * problem.transitions[pairs].toarray()
+    exact = np.linalg.solve(system, problem.expected_reward.flat[pairs])
+    assert np.allclose(best.V, exact, rtol=1e-14 / (1 - gamma + stop) * 10, atol=0)
+    assert np.allclose(best.Q.max(axis=1), best.V, rtol=1e-11, atol=0)
+
+
+def test_a_long_corridor_in_shuffled_order_is_still_exact():
+    order = np.random.default_rng(0).permutation(3000).tolist()
+    after = dict(itertools.zip_longest(order, order[1:]))
+    V = rl.solve(world(*([(after[s], -1)] for s in range(3000)))).V
+    assert V[order].tolist() == list(range(-3000, 0))

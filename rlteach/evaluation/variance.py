@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
 
 from rlteach import checks, exact, policies
-from rlteach.chains import LONGEST_DURATION, steps_to
+from rlteach.chains import LONGEST_DURATION, solve_linear, steps_to
 from rlteach.mdp import MDP, require_world
 
 
@@ -60,10 +59,10 @@ class _Squared:
             return math.inf
         m0[is_wild] = 0
         tame = self._matrix(~is_wild[s])
-        m1 = _solve(gamma * tame, self._total(~is_wild[s] * r * m0[s_next]))
+        m1 = solve_linear(gamma * tame, self._total(~is_wild[s] * r * m0[s_next]))
         so_far = offset[s] + r
         sources = self._total(so_far**2 * m0[s_next] + 2 * gamma * so_far * m1[s_next])
-        m2 = _solve(gamma**2 * tame, ~is_wild * sources)
+        m2 = solve_linear(gamma**2 * tame, ~is_wild * sources)
         if is_wild.any():
             exits = sources + gamma**2 * self._total(m2[s_next])
             exits[~is_wild | (exits <= 1e-12 * abs(sources))] = 0
@@ -107,21 +106,15 @@ def _series(K: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     diverges = np.isfinite(steps_to(grows & matters, K))
     total, rest = np.where(diverges, np.inf, 0), np.flatnonzero(matters & ~diverges)
     if len(rest):
-        total[rest] = _solve(K[rest][:, rest], x[rest])
+        total[rest] = solve_linear(K[rest][:, rest], x[rest])
     return total
 
 
 def _shrinks(K: sparse.csr_array) -> bool:
     """Whether Kⁿ → 0, which for non-negative K is when y = 1 + Ky has a positive solution."""
     try:
-        y = _solve(K, np.ones(K.shape[0]))
+        y = solve_linear(K, np.ones(K.shape[0]))
     except RuntimeError:
         return False
     # Where a loop neither grows nor shrinks, rounding leaves a huge y of either sign.
     return bool((y > 0).all() and y.min() < LONGEST_DURATION)
-
-
-def _solve(K: sparse.csr_array, x: np.ndarray) -> np.ndarray:
-    system = sparse.csc_array(sparse.eye_array(len(x)) - K)
-    # Without pivoting, small entries keep their digits beside huge ones.
-    return splu(system, diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(x)
