@@ -11,6 +11,7 @@ import psutil
 
 # Wide enough for single precision and for thirds typed as 0.333333.
 SUM_TOLERANCE = 2e-6
+MEMORY_LIMIT = psutil.virtual_memory().total / 2
 
 _FRACTION = (lambda x: 0 <= x <= 1, "between 0 and 1")
 RANGES = {
@@ -79,11 +80,10 @@ def known(kind: str, names: Iterable[str], allowed: Collection[str]) -> None:
 
 def fits_in_memory(request: str, n_bytes: float) -> None:
     """Refuse work whose arrays would take more than half of the machine's memory."""
-    limit = psutil.virtual_memory().total / 2
-    if n_bytes > limit:
+    if n_bytes > MEMORY_LIMIT:
         raise MemoryError(
-            f"{request} would need {n_bytes / 1e9:,.1f} GB; the limit is {limit / 1e9:.1f} GB, "
-            "half of this machine's memory"
+            f"{request} would need {n_bytes / 1e9:,.1f} GB; the limit is "
+            f"{MEMORY_LIMIT / 1e9:.1f} GB, half of this machine's memory"
         )
 
 

@@ -27,9 +27,9 @@ def sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9, replacing: bool = Fal
 def offline_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9) -> None:
     """SARSA(λ) with Q frozen during each episode, and its increments added at the end."""
     Q, E = agent.Q, agent.traces
+    increments, visited = np.zeros(Q.shape), []
     while env.has_episodes_left():
         E.clear()
-        increments = np.zeros(Q.shape)
         s = env.reset()
         a = agent.choose(Q, s)
         while env.running():
@@ -41,8 +41,12 @@ def offline_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9) -> None:
             E.alpha[s, a] = agent.step_size(s, a)
             E.learn(increments, delta)
             E.decay(env.gamma * lam)  # E *= γ λ
+            visited.append((s, a))
             s, a = s_next, a_next
-        Q += increments
+        for s, a in visited:  # Q += increments, where there are any
+            Q[s, a] += increments[s, a]
+            increments[s, a] = 0.0
+        visited.clear()
 
 
 def true_online_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9) -> None:

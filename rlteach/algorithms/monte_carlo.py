@@ -38,10 +38,17 @@ def mc_control(env: Env, agent: Agent, first_visit: bool = False) -> None:
 def mc_policy_iteration(env: Env, agent: Agent, batch: int = 100) -> None:
     """Keep to one policy for a batch of episodes, then estimate Q from that batch alone."""
     Q, N = agent.Q, np.zeros(agent.Q.shape, np.int64)
+    episode: Steps = []
     samples: Steps = []
     while env.has_episodes_left():
+        episode.clear()
         s = env.reset()
-        samples.extend(play(env, agent, s, agent.choose(Q, s)))
+        while env.running():
+            a = agent.choose(Q, s)
+            s_next, r, _ = env.step(a)
+            episode.append((s, a, r))
+            s = s_next
+        samples.extend(with_returns(episode, env.gamma))
         if env.episode % batch == 0 or not env.has_episodes_left():
             for s, a, _ in samples:
                 N[s, a] = 0  # earlier returns came from earlier policies
@@ -55,9 +62,16 @@ def mc_policy_iteration(env: Env, agent: Agent, batch: int = 100) -> None:
 def mc_exploring_starts(env: Env, agent: Agent) -> None:
     """Begin each episode with a random state and action, and act greedily from then on."""
     Q, N = agent.Q, np.zeros(agent.Q.shape, np.int64)
+    episode: Steps = []
     while env.has_episodes_left():
-        start = env.reset_anywhere()
-        for s, a, G in play(env, agent, start, any_action(agent, start)):
+        episode.clear()
+        s = env.reset_anywhere()
+        while env.running():
+            a = agent.choose(Q, s) if episode else any_action(agent, s)
+            s_next, r, _ = env.step(a)
+            episode.append((s, a, r))
+            s = s_next
+        for s, a, G in with_returns(episode, env.gamma):
             N[s, a] += 1
             Q[s, a] += agent.nth_step_size(N[s, a]) * (G - Q[s, a])
 
@@ -70,17 +84,6 @@ def with_returns(episode: Steps, gamma: float) -> Steps:
         G = r + gamma * G
         episode[t] = s, a, G
     return episode
-
-
-def play(env: Env, agent: Agent, s: int, a: int) -> Steps:
-    """Take a in s and follow the agent's policy to the end. Return each step's (s, a, return)."""
-    episode = []
-    while True:
-        s_next, r, _ = env.step(a)
-        episode.append((s, a, r))
-        if not env.running():
-            return with_returns(episode, env.gamma)
-        s, a = s_next, agent.choose(agent.Q, s_next)
 
 
 def any_action(agent: Agent, s: int) -> int:

@@ -6,10 +6,10 @@ from rlteach.engine import Agent, Env
 def n_step_sarsa(env: Env, agent: Agent, n: int = 4) -> None:
     """Move Q(s, a) toward the next n rewards plus the value of the pair that follows them."""
     Q = agent.Q
+    waiting, rewards = [], []  # the steps not yet updated, oldest first
     while env.has_episodes_left():
         s = env.reset()
         a = agent.choose(Q, s)
-        waiting, rewards = [], []  # the steps not yet updated, oldest first
         while env.running():
             s_next, r, terminated = env.step(a)
             a_next = agent.choose(Q, s_next)
@@ -26,26 +26,30 @@ def n_step_sarsa(env: Env, agent: Agent, n: int = 4) -> None:
         for t, G in enumerate(returns(rewards, q_next, env.gamma)):
             s, a, alpha = waiting[t]
             Q[s, a] += alpha * (G - Q[s, a])
+        waiting.clear()
+        rewards.clear()
 
 
 def forward_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9, summed: bool = False) -> None:
     """After each episode, move Q(s, a) toward the λ-return of each of its steps in turn."""
     Q = agent.Q
+    steps, rewards, q_next = [], [], []
     while env.has_episodes_left():
         s = env.reset()
         a = agent.choose(Q, s)
-        steps, rewards, q_next = [], [], []
         while env.running():
             s_next, r, terminated = env.step(a)
             a_next = agent.choose(Q, s_next)
-            steps.append((s, a, agent.step_size(s, a)))
+            steps.append((s, a, agent.step_size(s, a), Q[s, a]))
             rewards.append(r)
             q_next.append(0.0 if terminated else Q[s_next, a_next])
             s, a = s_next, a_next
-        Q_old = Q.copy() if summed else Q
         for t, G in enumerate(lambda_returns(rewards, q_next, env.gamma, lam)):
-            s, a, alpha = steps[t]
-            Q[s, a] += alpha * (G - Q_old[s, a])
+            s, a, alpha, q_old = steps[t]
+            Q[s, a] += alpha * (G - (q_old if summed else Q[s, a]))
+        steps.clear()
+        rewards.clear()
+        q_next.clear()
 
 
 def n_step_return(rewards: list[float], rest: float, gamma: float) -> float:
@@ -57,19 +61,18 @@ def n_step_return(rewards: list[float], rest: float, gamma: float) -> float:
 
 
 def returns(rewards: list[float], rest: float, gamma: float) -> list[float]:
-    """`n_step_return` from each step on, in one pass so that a huge n stays fast."""
-    G = rewards.copy()
-    for t in range(len(G) - 1, -1, -1):
-        G[t] = rest = rewards[t] + gamma * rest
-    return G
+    """Turn each reward into the `n_step_return` from there on, in place and in one pass."""
+    G = rest
+    for t in range(len(rewards) - 1, -1, -1):
+        rewards[t] = G = rewards[t] + gamma * G
+    return rewards
 
 
 def lambda_returns(
     rewards: list[float], q_next: list[float], gamma: float, lam: float
 ) -> list[float]:
-    """The λ-return of each step, given its reward and the value of the pair that came next."""
-    G = q_next.copy()
-    for t in range(len(G) - 1, -1, -1):
-        later = G[t + 1] if t + 1 < len(G) else q_next[t]
-        G[t] = rewards[t] + gamma * ((1 - lam) * q_next[t] + lam * later)
-    return G
+    """Turn each reward into its step's λ-return, in place, given the next pair's value."""
+    G = q_next[-1]
+    for t in range(len(rewards) - 1, -1, -1):
+        rewards[t] = G = rewards[t] + gamma * ((1 - lam) * q_next[t] + lam * G)
+    return rewards

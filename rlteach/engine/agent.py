@@ -22,23 +22,44 @@ class Rule(NamedTuple):
     table: np.ndarray = NO_TABLE  # the probabilities of a fixed policy
 
 
+class Softmax:
+    """Boltzmann weights. The last are kept, since a step often asks for them twice."""
+
+    def __init__(self, n_actions: int) -> None:
+        self._weights, self._values = np.zeros(n_actions), np.zeros(n_actions)
+        self._temperature = math.nan
+
+    def weights(self, Q: np.ndarray, s: int, temperature: float) -> np.ndarray:
+        """exp((Q[s] − max Q[s]) / temperature), in a buffer that the next call overwrites."""
+        weights, values = self._weights, self._values
+        best, first, is_same = max(Q[s]), 0, temperature == self._temperature
+        for a in range(len(weights) - 1, -1, -1):
+            first = a if Q[s, a] == best else first
+            is_same &= Q[s, a] == values[a]
+            values[a] = Q[s, a]
+        if not is_same:
+            self._temperature, weights[first] = temperature, 1.0
+            sharpness = 1 / max(temperature, 1e-300)  # a schedule can underflow to 0
+            for other in range(len(weights) - 1):
+                a = other + int(other >= first)  # skips the best without a branch to mispredict
+                weights[a] = 1.0 if Q[s, a] == best else math.exp(float(Q[s, a] - best) * sharpness)
+        return weights
+
+
 class Policy:
     """A way to choose actions. It keeps no values: each call reads the Q it is handed."""
 
-    def __init__(self, rule: Rule, env: Env) -> None:
-        self._kind, self._exploration, self._table = (
-            rule.kind,
-            replace(rule.exploration),
-            rule.table,
-        )
-        self._env = env
+    def __init__(self, rule: Rule, env: Env, softmax: Softmax) -> None:
+        self._kind, self._table = rule.kind, rule.table
+        self._exploration, self._env, self._softmax = replace(rule.exploration), env, softmax
         self._probs = np.zeros(env.n_actions)
 
     def choose(self, Q: np.ndarray, s: int) -> int:
         """Draw an action for state s."""
         x = self._env._rng.uniform()
         if self._kind != EPSILON_GREEDY:
-            return draw(self.probabilities(Q, s), x)
+            weights = self._weights_in(Q, s)
+            return draw(weights, x * total_of(weights))
         epsilon = self._level(s)
         if x >= epsilon:
             return self.greedy(Q, s)
@@ -49,12 +70,10 @@ class Policy:
 
     def greedy(self, Q: np.ndarray, s: int) -> int:
         """A best action in state s, with ties broken at random."""
-        best, choice, ties = Q[s, 0], 0, 1
-        for a in range(1, self._env.n_actions):
-            q = Q[s, a]
-            ties = 1 if q > best else ties + int(q == best)
-            choice = a if q > best else choice
-            best = q if q > best else best
+        best, choice, ties = max(Q[s]), 0, 0
+        for a in range(self._env.n_actions):
+            is_best = int(Q[s, a] == best)  # sums, because a branch here is often mispredicted
+            choice, ties = choice + a * is_best, ties + is_best
         if ties > 1:
             skip = int(self._env._rng.uniform() * ties)
             for a in range(self._env.n_actions):
@@ -77,14 +96,19 @@ class Policy:
     def probabilities(self, Q: np.ndarray, s: int) -> np.ndarray:
         """π(·|s), in a buffer that the next call overwrites."""
         probs = self._probs
-        if self._kind == FIXED:
-            for a in range(len(probs)):
-                probs[a] = self._table[s, a]
-        elif self._kind == BOLTZMANN:
-            fill_boltzmann(probs, Q, s, self._level(s))
-        else:
+        if self._kind == EPSILON_GREEDY:
             fill_epsilon_greedy(probs, Q, s, self._level(s))
+        else:
+            weights = self._weights_in(Q, s)
+            total = total_of(weights) if self._kind == BOLTZMANN else 1.0
+            for a in range(len(probs)):
+                probs[a] = weights[a] / total
         return probs
+
+    def _weights_in(self, Q: np.ndarray, s: int) -> np.ndarray:
+        if self._kind == FIXED:
+            return self._table[s]
+        return self._softmax.weights(Q, s, self._level(s))
 
     def _level(self, s: int) -> float:
         """ε or the temperature, now and in state s."""
@@ -102,8 +126,9 @@ class Agent:
     def __init__(self, env: Env, alpha: Schedule, behaviour: Rule, target: Rule) -> None:
         self.Q = env._record.Q[0]
         self.V = env._record.V[0]
-        self.behaviour = Policy(behaviour, env)
-        self.target = Policy(target, env)
+        softmax = Softmax(env.n_actions)
+        self.behaviour = Policy(behaviour, env, softmax)
+        self.target = Policy(target, env, softmax)
         self.traces = Traces(env.n_states, env.n_actions)
         self._env, self._alpha = env, replace(alpha)
 
@@ -144,13 +169,20 @@ def visits_to(visits: np.ndarray, s: int) -> int:
     return total
 
 
-def draw(probs: np.ndarray, x: float) -> int:
-    """The action in whose share of [0, 1) x falls; never one of probability 0."""
-    choice = 0
-    for a in range(len(probs)):
-        choice = a if x >= 0 and probs[a] > 0 else choice
-        x -= probs[a]
+def draw(weights: np.ndarray, x: float) -> int:
+    """The action in whose share of [0, Σ weights) x falls; never one of weight 0."""
+    choice, below = 0, 0.0
+    for a in range(len(weights) - 1):
+        below += weights[a]
+        choice += int(x >= below)
     return choice
+
+
+def total_of(weights: np.ndarray) -> float:
+    total = 0.0
+    for a in range(len(weights)):
+        total += weights[a]
+    return total
 
 
 def fill_epsilon_greedy(probs: np.ndarray, Q: np.ndarray, s: int, epsilon: float) -> None:
@@ -162,13 +194,3 @@ def fill_epsilon_greedy(probs: np.ndarray, Q: np.ndarray, s: int, epsilon: float
     for a in range(len(probs)):
         other = exploring if Q[s, a] > -math.inf else 0.0
         probs[a] = exploring + exploiting if Q[s, a] == best else other
-
-
-def fill_boltzmann(probs: np.ndarray, Q: np.ndarray, s: int, temperature: float) -> None:
-    best, total = max(Q[s]), 0.0
-    temperature = max(temperature, 1e-300)  # a schedule can underflow to 0
-    for a in range(len(probs)):
-        probs[a] = 1.0 if Q[s, a] == best else math.exp(float(Q[s, a] - best) / temperature)
-        total += probs[a]
-    for a in range(len(probs)):
-        probs[a] /= total

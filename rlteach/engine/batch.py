@@ -9,15 +9,18 @@ from rlteach.engine.env import Env
 
 
 @dataclass
-class Batch:
+class Learner:
+    """What one thread works with. It serves for run after run."""
+
     env: Env
     agent: Agent
-    size: int
 
 
-def run_batch(algorithm: Callable[..., None], batch: Batch, options: tuple[Any, ...]) -> None:
-    env, agent = batch.env, batch.agent
-    for run in range(batch.size):
+def run_batch(
+    algorithm: Callable[..., None], learner: Learner, options: Any, first: int, stop: int
+) -> None:
+    env, agent = learner.env, learner.agent
+    for run in range(first, stop):
         env._begin_run(run)
         agent._begin_run(run)
         algorithm(env, agent, *options)

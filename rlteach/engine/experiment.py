@@ -1,17 +1,17 @@
 """The memory of one call to `train`, handed out in batches of runs."""
 
-import functools
 import math
+import threading
 import weakref
 
 import numpy as np
 
 from rlteach import checks
 from rlteach.engine.agent import Agent
-from rlteach.engine.batch import Batch
+from rlteach.engine.batch import Learner
 from rlteach.engine.env import Env
 from rlteach.engine.random import Dynamics, Random
-from rlteach.engine.record import Arrays, Record
+from rlteach.engine.record import Arrays, Log, Record
 from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Settings
 from rlteach.engine.simulated import SimulatedEnv
@@ -19,7 +19,9 @@ from rlteach.mdp import MDP
 from rlteach.simulator import Simulator
 
 BYTES_PER_EPISODE = 17
-EPISODES_PER_BATCH = 2**21
+EPISODES_PER_BATCH = 2**17
+BATCHES_PER_THREAD = 12  # so that a thread whose core is busy elsewhere holds nobody up for long
+SPARE_ROOM = 1.2  # for later runs with more episodes than any so far
 
 _dynamics = weakref.WeakKeyDictionary[MDP, Dynamics]()
 
@@ -27,10 +29,10 @@ _dynamics = weakref.WeakKeyDictionary[MDP, Dynamics]()
 class Experiment:
     """A run bounded by steps may hold as many episodes as steps, but seldom does.
 
-    So each of its batches writes to roomy scratch arrays, and only what was used is kept.
+    So each thread writes those to roomy scratch arrays, and only what was used is kept.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, threads: int = 1) -> None:
         self.settings = settings
         runs, (S, A), limits = settings.runs, settings.world.shape, settings.limits
         kept = len(settings.checkpoints)
@@ -38,7 +40,11 @@ class Experiment:
         self._is_ragged = limits.checkpoints_count_steps
         self._require_memory(self._room if self._is_ragged else runs * self._room)
         self._seeds = np.random.SeedSequence(settings.seed).generate_state(runs, np.uint64)
-        self._used: dict[int, list[np.ndarray]] = {}
+        self._one_thread = threading.Lock()
+        self.threads = min(threads, runs)
+        self._size = math.ceil(runs / (BATCHES_PER_THREAD * self.threads))
+        if self._is_ragged:
+            self._size = max(1, min(self._size, EPISODES_PER_BATCH // self._room))
         self.stop = np.zeros(1, bool)
         self.arrays = Arrays(
             np.tile(settings.q0, (runs, 1, 1)),
@@ -46,64 +52,60 @@ class Experiment:
             np.zeros((runs, S, A), np.int64),
             np.full((runs, kept, S, A), np.nan),
             np.full((runs, kept, S), np.nan),
-            *_episode_arrays(runs, 0 if self._is_ragged else limits.episodes),
             np.zeros(runs, np.int64),
             np.zeros(runs),
         )
+        self.log = Log.empty(runs, 0 if self._is_ragged else limits.episodes)
 
-    def slices(self, at_least: int) -> list[slice]:
-        """Split the runs into batches."""
-        runs = self.settings.runs
-        size = math.ceil(runs / at_least)
-        if self._is_ragged:
-            size = max(1, min(size, EPISODES_PER_BATCH // self._room))
+    def batches(self) -> list[slice]:
+        runs, size = self.settings.runs, self._size
         return [slice(first, min(first + size, runs)) for first in range(0, runs, size)]
 
-    @functools.cached_property
-    def dynamics(self) -> Dynamics:
-        world = self.settings.world
-        if world not in _dynamics:
-            _dynamics[world] = Dynamics(world)
-        return _dynamics[world]
-
-    def open(self, runs: slice) -> Batch:
-        """A fresh `Env` and `Agent` that write to these runs."""
-        settings, size = self.settings, runs.stop - runs.start
-        arrays = Arrays(*(array[runs] for array in self.arrays))
-        if self._is_ragged:
-            returns, lengths, cut = _episode_arrays(size, self._room)
-            arrays = arrays._replace(returns=returns, lengths=lengths, cut=cut)
-        record, rng = Record(arrays, settings.checkpoints), Random(self._seeds[runs])
+    def learner(self) -> Learner:
+        """A fresh `Env` and `Agent`, for one thread."""
+        settings = self.settings
+        log = Log.empty(self._size, self._room) if self._is_ragged else self.log
+        record, rng = Record(self.arrays, log, settings.checkpoints), Random(self._seeds)
         world, rest = settings.world, (settings.limits, rng, record, self.stop)
         if isinstance(world, Simulator):
             env: Env = SimulatedEnv(world, *rest)
         else:
-            env = Env(self.dynamics, world.gamma, *rest)
-        return Batch(env, Agent(env, settings.alpha, settings.behaviour, settings.target), size)
+            with self._one_thread:
+                if world not in _dynamics:
+                    _dynamics[world] = Dynamics(world)
+            env = Env(_dynamics[world], world.gamma, *rest)
+        return Learner(env, Agent(env, settings.alpha, settings.behaviour, settings.target))
 
-    def close(self, runs: slice, batch: Batch) -> None:
-        if self._is_ragged:
-            record = batch.env._record
-            most = record.episodes.max()
-            self._require_memory(2 * self.settings.runs * most)
-            columns = record.returns, record.lengths, record.cut
-            self._used[runs.start] = [column[:, :most].copy() for column in columns]
+    def collect(self, batch: slice, learner: Learner) -> None:
+        """Move a finished batch's episodes out of the scratch arrays, if it wrote to any."""
+        if not self._is_ragged:
+            return
+        record, most = learner.env._record, int(self.arrays.episodes[batch].max())
+        scratch = record.returns, record.lengths, record.cut
+        with self._one_thread:
+            if most > self.log.returns.shape[1]:
+                self._widen(min(self._room, math.ceil(SPARE_ROOM * most)))
+            for column, source in zip(self.log, scratch, strict=True):
+                used = source[: batch.stop - batch.start, :most]
+                column[batch, :most], used[:] = used, 0
 
     def result(self) -> Runs:
-        arrays = self.arrays
-        columns = arrays.returns, arrays.lengths, arrays.cut
+        arrays, log = self.arrays, self.log
         if self._is_ragged:
-            columns = _episode_arrays(self.settings.runs, arrays.episodes.max())
-            for first, parts in self._used.items():
-                for column, part in zip(columns, parts, strict=True):
-                    column[first : first + len(part), : part.shape[1]] = part
-        returns, lengths, cut = columns
-        if arrays.episodes.min() < returns.shape[1]:
-            returns[np.arange(returns.shape[1]) >= arrays.episodes[:, None]] = np.nan
+            log = Log(*(column[:, : arrays.episodes.max()] for column in log))
+        fewest, width = arrays.episodes.min(), log.returns.shape[1]
+        log.returns[:, fewest:][np.arange(fewest, width) >= arrays.episodes[:, None]] = np.nan
         return Runs(
-            self.settings, arrays.Q, arrays.visits, returns, lengths, cut, arrays.episodes,
-            arrays.Q_at, arrays.V, arrays.V_at,
+            self.settings, arrays.Q, arrays.visits, *log, arrays.episodes, arrays.Q_at, arrays.V,
+            arrays.V_at,
         )  # fmt: skip
+
+    def _widen(self, width: int) -> None:
+        self._require_memory(self.settings.runs * (width + self.log.returns.shape[1]))
+        wider, begun = Log.empty(self.settings.runs, width), self.arrays.episodes > 0
+        for new, old in zip(wider, self.log, strict=True):
+            new[begun, : old.shape[1]] = old[begun]
+        self.log = wider
 
     def _require_memory(self, episodes: int) -> None:
         settings = self.settings
@@ -111,8 +113,3 @@ class Experiment:
         S, A = settings.world.shape
         n_bytes = 8 * tables * S * (A + 1) + BYTES_PER_EPISODE * int(episodes)
         checks.fits_in_memory("these runs, episodes, steps and checkpoints", n_bytes)
-
-
-def _episode_arrays(runs: int, episodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    shape = runs, episodes
-    return np.zeros(shape), np.zeros(shape, np.int64), np.zeros(shape, bool)

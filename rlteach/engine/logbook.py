@@ -37,7 +37,7 @@ def record(world: MDP, episodes: int, **options: Any) -> tuple[Runs, np.ndarray,
         if isinstance(world, Simulator):
             run_interpreted(experiment)
         else:
-            run_compiled(experiment, write_steps, 1)
+            run_compiled(experiment, write_steps)
         runs = experiment.result()
         used = int(runs.lengths.sum())
         if used < room:

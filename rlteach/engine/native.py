@@ -11,54 +11,61 @@ from typing import Any
 import numba
 from numba.core import event
 
-from rlteach.engine import sources, structs
-from rlteach.engine.agent import EPSILON_GREEDY
-from rlteach.engine.batch import Batch, run_batch
+from rlteach.engine import sources, structs, tuning
+from rlteach.engine.agent import BOLTZMANN, EPSILON_GREEDY, FIXED
+from rlteach.engine.batch import Learner, run_batch
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-# Four actions, ε-greedy, no schedules: common enough to deserve a faster version of its own.
-USUAL_CASE = (("n_actions", 4), ("_kind", EPSILON_GREEDY), ("power", 0.0))
-
+# A field with one of these values becomes a constant, in a compiled version of its own. For an
+# array this is its last length. No slider should pass through many versions, as each is a wait.
+WORTH_KNOWING = {
+    **dict.fromkeys(["n_actions", "Q", "visits", "_probs", "_table", "_weights"], (2, 4)),
+    "_kind": (EPSILON_GREEDY, BOLTZMANN, FIXED),
+    "power": (0,),
+}
 
 _one_thread = threading.Lock()
+_run_batch = numba.njit(run_batch, inline="always")
 
 
-def run(algorithm: Callable[..., None], batch: Batch, options: tuple[Any, ...]) -> None:
-    """`run_batch`, compiled. It releases the interpreter's lock, so threads run side by side."""
-    shapes, values = structs.flatten(batch)
-    usual = dict(USUAL_CASE)
-    is_usual = all(
-        value == usual[name]
-        for shape, fields in zip(shapes, values, strict=True)
-        for name, value in zip(shape.plain, fields, strict=True)
-        if name in usual
-    )
+def bind(
+    algorithm: Callable[..., None], learner: Learner, options: tuple[Any, ...]
+) -> Callable[[int, int], None]:
+    """`run_batch`, compiled. It releases the interpreter's lock, so threads run side by side.
+
+    It works on the learner's arrays, so the caller must keep the learner.
+    """
+    shapes, words, last_words = structs.flatten(learner)
+    known = tuple((i, word) for name, i, word in last_words if word in WORTH_KNOWING.get(name, ()))
     option_types = tuple(map(numba.typeof, options))
     with _one_thread:
-        entry = _entry_point(algorithm, shapes, USUAL_CASE if is_usual else (), option_types)
-    entry(values, options)
+        entry = _entry_point(algorithm, shapes, known, option_types)
+        if not entry.signatures:
+            with tuning.tuned():
+                entry(words, options, 0, 0)
+    return functools.partial(entry, words, options)
 
 
 @functools.lru_cache(maxsize=128)
 def _entry_point(
     algorithm: Callable[..., None],
     shapes: tuple[structs.Shape, ...],
-    constants: structs.Constants,
+    known: tuple[tuple[int, int], ...],
     option_types: tuple[Any, ...],
 ) -> Any:
     is_built_in = sources.is_fingerprinted(algorithm)
-    structs.register(run_batch)
     if is_built_in:  # a student's was registered when it was translated
         structs.register(algorithm)
 
-    def entry(values: Any, options: Any) -> None:
-        run_batch(_algorithm, _assemble(values), options)  # type: ignore[name-defined] # noqa: F821
+    def entry(words: Any, options: Any, first: int, stop: int) -> None:
+        _run_batch(_algorithm, _assemble(words), options, first, stop)  # type: ignore[name-defined] # noqa: F821
 
     # As globals, unlike in a closure, these two stay out of Numba's cache key.
-    names = globals() | {"_algorithm": algorithm, "_assemble": structs.assembler(shapes, constants)}
-    variant = algorithm.__module__, shapes, constants, option_types
-    return jit(FunctionType(entry.__code__, names), algorithm.__name__, variant, keep=is_built_in)
+    names = {"_algorithm": algorithm, "_assemble": structs.assembler(shapes, dict(known))}
+    variant = algorithm.__module__, shapes, known, option_types
+    function = FunctionType(entry.__code__, globals() | names)
+    return jit(function, algorithm.__name__, variant, keep=is_built_in)
 
 
 def jit(function: Callable[..., Any], name: str, variant: object, keep: bool) -> Any:
@@ -69,7 +76,7 @@ def jit(function: Callable[..., Any], name: str, variant: object, keep: bool) ->
     """
     version = hashlib.sha256(repr((sources.FINGERPRINT, variant)).encode()).hexdigest()[:16]
     function.__qualname__ = f"{name}_{version}"
-    compiled = numba.njit(function, nogil=True, boundscheck=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, **structs.OPTIONS)
     if keep:
         with contextlib.suppress(RuntimeError):  # no folder is writable
             compiled.enable_caching()

@@ -59,6 +59,9 @@ class Dynamics:
         if count > 1:
             x = rng.uniform()
             k = int(self.guide[k + int(x * count)])
+            k += int(
+                x >= self.cumulative[k]
+            )  # the loop's first turn, without a branch to mispredict
             while x >= self.cumulative[k]:
                 k += 1
         return k

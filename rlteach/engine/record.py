@@ -1,6 +1,6 @@
-"""Where a batch of runs writes what happens."""
+"""Where runs write what happens."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,28 +13,37 @@ class Arrays(NamedTuple):
     visits: np.ndarray
     Q_at: np.ndarray
     V_at: np.ndarray
-    returns: np.ndarray
-    lengths: np.ndarray
-    cut: np.ndarray
     episodes: np.ndarray
     progress: np.ndarray
 
 
+class Log(NamedTuple):
+    """A row for each run, and a column for each episode."""
+
+    returns: np.ndarray
+    lengths: np.ndarray
+    cut: np.ndarray
+
+    @classmethod
+    def empty(cls, *shape: int) -> Self:
+        return cls(np.zeros(shape), np.zeros(shape, np.int64), np.zeros(shape, bool))
+
+
 class Record:
-    def __init__(self, arrays: Arrays, checkpoints: np.ndarray) -> None:
-        self.Q, self.V, self.visits, self.Q_at, self.V_at = arrays[:5]
-        self.returns, self.lengths, self.cut, self.episodes, self.progress = arrays[5:]
+    def __init__(self, arrays: Arrays, log: Log, checkpoints: np.ndarray) -> None:
+        self.Q, self.V, self.visits, self.Q_at, self.V_at, self.episodes, self.progress = arrays
+        self.returns, self.lengths, self.cut = log
         self.checkpoints = np.append(checkpoints, np.iinfo(np.int64).max)
-        self.run = 0
-        self.kept = 0
+        self.run = self.row = self.kept = 0
 
     def begin(self, run: int) -> None:
         self.run, self.kept = run, 0
+        self.row = run % len(self.returns)  # the episodes may go to scratch arrays with fewer rows
 
     def episode(self, index: int, total: float, length: int, cut: bool) -> None:
-        self.returns[self.run, index] = total
-        self.lengths[self.run, index] = length
-        self.cut[self.run, index] = cut
+        self.returns[self.row, index] = total
+        self.lengths[self.row, index] = length
+        self.cut[self.row, index] = cut
 
     def next_checkpoint(self) -> int:
         return int(self.checkpoints[self.kept])

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from rlteach.engine import sources
-from rlteach.engine.batch import Batch, run_batch
+from rlteach.engine.batch import Learner, run_batch
 from rlteach.engine.experiment import Experiment
 from rlteach.engine.progress import progress_bar
 from rlteach.engine.settings import Algorithm
-
-# Enough that a thread whose core is busy elsewhere does not hold the others up for long.
-BATCHES_PER_THREAD = 3
 
 
 class RunFailed(Exception):
@@ -23,39 +20,46 @@ class RunFailed(Exception):
 def run_interpreted(experiment: Experiment, advice: str = "", only: slice | None = None) -> None:
     """On the calling thread, where a bug gives an ordinary traceback and Stop always works."""
     settings, done = experiment.settings, experiment.arrays.progress
+    learner, options = experiment.learner(), tuple(settings.options.values())
     with progress_bar(f"{settings.algorithm.__name__}{advice}") as bar:
-        for runs in [only] if only else experiment.slices(1):
-            batch = experiment.open(runs)
-            vars(batch.env)["_heartbeat"] = lambda: bar.update(done.mean() - bar.n)
-            run_batch(settings.algorithm, batch, tuple(settings.options.values()))
-            _require_tables_in_place(batch)
-            experiment.close(runs, batch)
+        vars(learner.env)["_heartbeat"] = lambda: bar.update(done.mean() - bar.n)
+        for batch in [only] if only else experiment.batches():
+            run_batch(settings.algorithm, learner, options, batch.start, batch.stop)
+            _require_tables_in_place(learner)
+            experiment.collect(batch, learner)
 
 
-def _require_tables_in_place(batch: Batch) -> None:
+def _require_tables_in_place(learner: Learner) -> None:
     for name in "QV":
-        if not np.shares_memory(getattr(batch.agent, name), getattr(batch.env._record, name)):
+        if not np.shares_memory(getattr(learner.agent, name), getattr(learner.env._record, name)):
             raise ValueError(
                 f"the algorithm replaced agent.{name}, so what it learned would be lost; change "
                 f"the table in place, as in agent.{name}[:] = ..."
             )
 
 
-def run_compiled(experiment: Experiment, algorithm: Algorithm, threads: int | None) -> None:
+def cores() -> int:
+    return import_module("rlteach.engine.native").THREADS
+
+
+def run_compiled(experiment: Experiment, algorithm: Algorithm) -> None:
     """On other threads, so that this one is free to show progress and to hear an interrupt."""
     name, done = algorithm.__name__, experiment.arrays.progress
     options = tuple(experiment.settings.options.values())
+    batches = iter(experiment.batches())  # shared: each thread takes the next when it is free
 
-    def work(runs: slice) -> None:
-        batch = experiment.open(runs)
+    def work() -> None:
+        learner, batch = experiment.learner(), slice(0, 1)
         try:
-            native.run(algorithm, batch, options)
+            run = native.bind(algorithm, learner, options)
+            for batch in batches:
+                run(batch.start, batch.stop)
+                experiment.collect(batch, learner)
         except Exception as error:
-            if sources.is_fingerprinted(algorithm):
+            if sources.is_fingerprinted(algorithm) or isinstance(error, MemoryError):
                 raise
-            unfinished = int(np.argmin(batch.env._record.episodes > 0))
-            raise RunFailed(error, runs.start + unfinished) from None
-        experiment.close(runs, batch)
+            unfinished = int(np.argmin(experiment.arrays.episodes[batch] > 0))
+            raise RunFailed(error, batch.start + unfinished) from None
 
     def finish(jobs: list[Future[Any]]) -> None:
         while (state := wait(jobs, 0.1, FIRST_EXCEPTION)).not_done:
@@ -71,12 +75,10 @@ def run_compiled(experiment: Experiment, algorithm: Algorithm, threads: int | No
         bar.desc = f"Compiling {name}. This takes a few seconds, once."
 
     native = import_module("rlteach.engine.native")  # Numba takes a while to import
-    threads = threads or native.THREADS
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(experiment.threads)
     try:
         with progress_bar(name) as bar, native.on_compilation(announce):
-            slices = experiment.slices(threads * BATCHES_PER_THREAD)
-            finish([pool.submit(work, runs) for runs in slices])
+            finish([pool.submit(work) for _ in range(experiment.threads)])
     finally:
         experiment.stop[0] = True
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait=False)

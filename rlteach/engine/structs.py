@@ -7,11 +7,14 @@ Changes to an array reach Python; changes to a number do not.
 
 import functools
 import inspect
+import itertools
 import operator
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from numba import types
+import numpy as np
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -29,47 +32,75 @@ from numba.extending import (
 from rlteach.engine import sources
 
 # Bounds are checked everywhere, so that a slip in a student's index cannot kill the kernel.
-OPTIONS = {"forceinline": True, "boundscheck": True, "error_model": "numpy"}
+OPTIONS = {
+    "forceinline": True,
+    "boundscheck": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 OPERATORS = {"__getitem__": operator.getitem, "__setitem__": operator.setitem}
 
-Constants = tuple[tuple[str, Any], ...]  # fields, by name, whose values the compiler may rely on
+
+class Plain(NamedTuple):
+    """A field that holds a number or, if it has dimensions, an array."""
+
+    name: str
+    dtype: np.dtype
+    ndim: int
 
 
 class Shape(NamedTuple):
     """One object of a flattened graph: its plain fields, and which objects its others refer to."""
 
     cls: type
-    plain: tuple[str, ...]
+    plain: tuple[Plain, ...]
     links: tuple[tuple[str, int], ...]
 
 
-def flatten(root: object) -> tuple[tuple[Shape, ...], tuple[tuple[Any, ...], ...]]:
-    """The objects that `root` refers to, each after its own parts, and their plain values."""
-    shapes: list[Shape] = []
-    values, position = [], dict[int, int]()
+class Flat(NamedTuple):
+    """Objects as one array, since Numba is slow to compile and to pass a long list of arguments."""
+
+    shapes: tuple[Shape, ...]
+    words: np.ndarray  # 64 bits for a number; for an array, its address and then its lengths
+    last_words: list[tuple[str, int, int]]  # each field's name, and its last word's place and value
+
+
+def flatten(root: object) -> Flat:
+    """The objects that `root` refers to, each after its own parts. Keep `root` while it is used."""
+    shapes, words, last_words = list[Shape](), list[int](), []
+    position = dict[int, int]()
+
+    def pack(name: str, value: Any) -> Plain:
+        if isinstance(value, np.ndarray):
+            assert value.flags.c_contiguous, name
+            words.extend([value.ctypes.data, *value.shape])
+        else:
+            value = np.asarray(value)
+            words.append(int.from_bytes(value.tobytes(), sys.byteorder))
+        last_words.append((name, len(words) - 1, words[-1]))
+        return Plain(name, value.dtype, value.ndim)
 
     def visit(item: object) -> int:
         if id(item) not in position:
             fields = vars(item)
             links = {name: visit(v) for name, v in fields.items() if hasattr(v, "__dict__")}
-            plain = tuple(name for name in fields if name not in links)
+            plain = tuple(pack(name, v) for name, v in fields.items() if name not in links)
             position[id(item)] = len(shapes)
             shapes.append(Shape(type(item), plain, tuple(links.items())))
-            values.append(tuple(fields[name] for name in plain))
         return position[id(item)]
 
     visit(root)
-    return tuple(shapes), tuple(values)
+    return Flat(tuple(shapes), np.array(words, np.uint64), last_words)
 
 
 class Struct(types.Type):
-    def __init__(self, cls: type, fields: dict[str, types.Type], constants: Constants) -> None:
-        self.cls, self.fields, self.constants = cls, fields, constants
+    def __init__(self, cls: type, fields: dict[str, types.Type]) -> None:
+        self.cls, self.fields = cls, fields
         super().__init__(cls.__name__)
 
     @property
     def key(self) -> Any:
-        return self.cls, tuple(self.fields.items()), self.constants
+        return self.cls, tuple(self.fields.items())
 
 
 @register_model(Struct)
@@ -95,13 +126,10 @@ def _address(builder: Any, struct: Struct, pointer: Any, name: str) -> Any:
 @lower_getattr_generic(Struct)
 def _get(context: Any, builder: Any, struct: Struct, pointer: Any, name: str) -> Any:
     value, kind = builder.load(_address(builder, struct, pointer, name)), struct.fields[name]
-    if name in dict(struct.constants):
-        return context.get_constant(kind, dict(struct.constants)[name])
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, builder, value)
         array.meminfo = cgutils.get_null_value(array.meminfo.type)
         return array._getvalue()
-    context.nrt.incref(builder, kind, value)
     return value
 
 
@@ -112,33 +140,52 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
     builder.store(value, _address(builder, struct, pointer, name))
 
 
-def assembler(shapes: tuple[Shape, ...], constants: Constants) -> Any:
-    """A compiled function that rebuilds the root from the values that `flatten` returned."""
+def assembler(shapes: tuple[Shape, ...], known: dict[int, int]) -> Any:
+    """A compiled function that rebuilds the root from its words, some of them known in advance."""
+    structs: list[Struct] = []
     for shape in shapes:
         _register_methods(shape.cls)
+        fields = {field.name: _numba_type(field) for field in shape.plain}
+        structs.append(Struct(shape.cls, fields | {name: structs[i] for name, i in shape.links}))
 
-    @intrinsic
-    def assemble(_: Any, values: Any) -> Any:
-        structs: list[Struct] = []
-        for shape, kinds in zip(shapes, values, strict=True):
-            links = {name: structs[i] for name, i in shape.links}
-            fields = dict(zip(shape.plain, kinds, strict=True)) | links
-            structs.append(Struct(shape.cls, fields, constants))
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        words = (
+            cgutils.intp_t(known[i]) if i in known else builder.load(cgutils.gep(builder, data, i))
+            for i in itertools.count()
+        )
+        pointers: list[Any] = []
+        for shape, struct in zip(shapes, structs, strict=True):
+            pointer = cgutils.alloca_once(builder, context.get_value_type(struct).pointee)
+            plain = [_unpack(context, builder, field, words) for field in shape.plain]
+            linked = [pointers[i] for _, i in shape.links]
+            for name, value in zip(struct.fields, plain + linked, strict=True):
+                builder.store(value, _address(builder, struct, pointer, name))
+            pointers.append(pointer)
+        return pointers[-1]
 
-        def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            pointers: list[Any] = []
-            for i, (shape, struct) in enumerate(zip(shapes, structs, strict=True)):
-                pointer = cgutils.alloca_once(builder, context.get_value_type(struct).pointee)
-                plain = cgutils.unpack_tuple(builder, builder.extract_value(args[0], i))
-                linked = [pointers[j] for _, j in shape.links]
-                for name, value in zip(struct.fields, plain + linked, strict=True):
-                    builder.store(value, _address(builder, struct, pointer, name))
-                pointers.append(pointer)
-            return pointers[-1]
+    return intrinsic(lambda _, words: (structs[-1](words), generate))
 
-        return structs[-1](values), generate
 
-    return assemble
+def _numba_type(field: Plain) -> types.Type:
+    item = from_dtype(field.dtype)
+    return types.Array(item, field.ndim, "C") if field.ndim else item
+
+
+def _unpack(context: Any, builder: Any, field: Plain, words: Iterator[Any]) -> Any:
+    kind, word = _numba_type(field), next(words)
+    if not field.ndim:
+        convert = builder.trunc if kind == types.boolean else builder.bitcast
+        return convert(word, context.get_value_type(kind))
+    lengths = [next(words) for _ in range(field.ndim)]
+    strides = [cgutils.intp_t(field.dtype.itemsize)]
+    for length in lengths[:0:-1]:
+        strides.insert(0, builder.mul(length, strides[0]))
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(word, array.data.type)
+    return context.populate_array(
+        array, data=data, shape=lengths, strides=strides, itemsize=strides[-1], meminfo=None
+    )._getvalue()
 
 
 @functools.cache

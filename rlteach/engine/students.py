@@ -41,7 +41,7 @@ def compiled(algorithm: A) -> A:
     return algorithm
 
 
-def run_translated(experiment: Experiment, threads: int | None) -> None:
+def run_translated(experiment: Experiment) -> None:
     """Compile it, once a short trial has given the same result both ways."""
     from rlteach.engine.translation import translate
 
@@ -55,20 +55,22 @@ def run_translated(experiment: Experiment, threads: int | None) -> None:
     trial = replace(settings, runs=1, limits=limits, checkpoints=settings.checkpoints[:0])
     in_python, in_machine_code = Experiment(trial), Experiment(trial)
     run_interpreted(in_python)
-    _run(in_machine_code, translation, 1)
-    for a, b in zip(in_python.arrays, in_machine_code.arrays, strict=True):
+    _run(in_machine_code, translation)
+    for a, b in zip(
+        *(side.arrays + side.log for side in (in_python, in_machine_code)), strict=True
+    ):
         if not np.allclose(a, b, rtol=1e-9, atol=1e-12, equal_nan=True):
             raise CompileError(settings.algorithm, "a short trial gave another result than Python")
-    _run(experiment, translation, threads)
+    _run(experiment, translation)
 
 
-def _run(experiment: Experiment, translation: Algorithm, threads: int | None) -> None:
+def _run(experiment: Experiment, translation: Algorithm) -> None:
     from rlteach.engine.guards import HALT
 
     settings = experiment.settings
     HALT[0] = 0
     try:
-        return run_compiled(experiment, translation, threads)
+        return run_compiled(experiment, translation)
     except BaseException as error:
         HALT[0] = 1
         if not isinstance(error, RunFailed):

@@ -10,7 +10,7 @@ import numpy as np
 from rlteach import checks
 from rlteach.engine import sources
 from rlteach.engine.experiment import Experiment
-from rlteach.engine.running import run_compiled, run_interpreted
+from rlteach.engine.running import cores, run_compiled, run_interpreted
 from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Algorithm, Settings, read_settings
 from rlteach.engine.students import run_translated
@@ -60,11 +60,13 @@ def train(
         raise ValueError(f"compiled=True needs a table, and {world.name} is run as ordinary Python")
     if compiled is None:
         compiled = runs_compiled(algorithm) and not isinstance(world, Simulator)
-    experiment = Experiment(_within_budget(asked, compiled))
+    experiment = Experiment(
+        _within_budget(asked, compiled), (threads or cores()) if compiled else 1
+    )
     if compiled and is_built_in:
-        run_compiled(experiment, algorithm, threads)
+        run_compiled(experiment, algorithm)
     elif compiled:
-        run_translated(experiment, threads)
+        run_translated(experiment)
     else:
         could_be_faster = not (is_built_in or isinstance(world, Simulator))
         run_interpreted(experiment, " (add @rl.compiled for speed)" if could_be_faster else "")

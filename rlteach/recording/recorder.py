@@ -97,8 +97,8 @@ def record(settings: Settings, most_moves: int) -> Recording:
     algorithm, asked = settings.algorithm, settings.limits
     limits = asked._replace(steps=min(asked.steps, most_moves))
     experiment = Experiment(replace(settings, limits=limits, runs=1))
-    batch = experiment.open(slice(0, 1))
-    env, agent = batch.env, batch.agent
+    learner = experiment.learner()
+    env, agent = learner.env, learner.agent
     recorder = _Recorder(env, agent, most_work)
     function = inspect.unwrap(algorithm)
     listing = recorder.listing(function.__code__, function.__module__)
@@ -111,7 +111,7 @@ def record(settings: Settings, most_moves: int) -> Recording:
         earlier = sys.gettrace()
         sys.settrace(recorder.on_call)
         try:
-            run_batch(algorithm, batch, tuple(settings.options.values()))
+            run_batch(algorithm, learner, tuple(settings.options.values()), 0, 1)
         finally:
             sys.settrace(earlier)
     recorder.tables.note(recorder.time + 1)
@@ -212,7 +212,7 @@ class _Recorder:
             if policy._kind == EPSILON_GREEDY:
                 self.choices[s, a] = Choice(best, at_random=variables["x"] < variables["epsilon"])
             else:
-                self.choices[s, a] = Choice(best, prob=policy._probs[a])
+                self.choices[s, a] = Choice(best, prob=policy.prob(variables["Q"], s, a))
 
     def on_move(self, variables: dict[str, Any], outcome: tuple[int, float, bool]) -> None:
         env, steps, (s_next, r, terminated) = self.env, self.episodes[-1], outcome
