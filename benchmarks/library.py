@@ -43,7 +43,7 @@ def _rate(algorithm: Any, world: rl.MDP, runs: int, steps: int, **options: Any) 
     options = {"lam": 0.8, "n": 8, "runs": runs, "steps": steps} | options
     allowed = [*accepted_options(algorithm), "compiled"]
     options = {name: value for name, value in options.items() if name in allowed}
-    return runs * steps / median_seconds(partial(rl.train, algorithm, world, **options), 1) / 1e6
+    return runs * steps / median_seconds(partial(rl.train, algorithm, world, **options), 3) / 1e6
 
 
 def training() -> rl.Table:
@@ -83,10 +83,15 @@ def _calls(scale: int) -> Iterator[tuple[str, Callable[[], Any]]]:
         lambda: rl.live()(lambda ax: rl.plot.grid(large, ax, values=large.start)),
     )
     yield "solve, 160,000 dense outcomes", lambda: rl.solve(replace(dense))
+    tangled = rl.worlds.random_mdp(10_000 * scale, 4, branching=3, stop=0.01, gamma=1)
+    yield "solve, 10,000 randomly linked states", partial(rl.solve, tangled)
     yield "from_gymnasium, 2,500 cells", partial(rl.from_gymnasium, lake)
     yield "sample_episodes, a million", partial(rl.sample_episodes, blackjack, "uniform", count)
     for method in "weighted", "per_decision":
         yield f"off_policy_value, {method}", partial(rl.off_policy_value, episodes, best, 1, method)
+    log = {name: getattr(episodes, name) for name in ("state", "action", "reward", "prob")}
+    log["episode"] = np.arange(count).repeat(episodes.lengths)
+    yield "Episodes.from_table, the same", partial(rl.Episodes.from_table, log)
     last = 200 * scale
     options = {"alpha": 0.5, "episode": last, "episodes": last, "steps": 30_000 * scale}
     yield (

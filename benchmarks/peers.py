@@ -63,9 +63,9 @@ def planning() -> rl.Table:
         ours = median_seconds(lambda copies=copies: rl.solve(copies.pop()), 11)
         for method in planner.value_iteration, planner.value_iteration_vectorized:
             plan = partial(method, gamma=0.99, n_iters=5000, dtype=np.float64)
-            theirs, gap = median_seconds(plan, 1), abs(plan()[0] - rl.solve(world).V).max()
+            theirs, gap = median_seconds(plan, 3), abs(plan()[0] - rl.solve(world).V).max()
             rows.append(
                 [name, method.__name__, 1e3 * ours, 1e3 * theirs, theirs / ours, f"{gap:.0e}"]
             )
     header = ["world", "bettermdptools method", "rlteach", "theirs", "×", "largest gap in V"]
-    return rl.Table(header, rows, 1, "Planning at γ = 0.99, milliseconds")
+    return rl.Table(header, rows, 2, "Planning at γ = 0.99, milliseconds")

@@ -29,10 +29,10 @@ from rlteach.algorithms.prediction import td_prediction as td_prediction
 from rlteach.algorithms.prediction import weighted_mc_prediction as weighted_mc_prediction
 from rlteach.analysis.approximation import approximate as approximate
 from rlteach.analysis.approximation import boxes as boxes
-from rlteach.analysis.approximation import q_learning_noise as q_learning_noise
 from rlteach.analysis.improvement import policy_iteration as policy_iteration
 from rlteach.analysis.measures import distance as distance
 from rlteach.analysis.measures import greedy_values as greedy_values
+from rlteach.analysis.noise import q_learning_noise as q_learning_noise
 from rlteach.analysis.regret import regret as regret
 from rlteach.analysis.stages import bellman as bellman
 from rlteach.analysis.stages import q_iteration as q_iteration
@@ -44,9 +44,9 @@ from rlteach.engine import Env as Env
 from rlteach.engine import by_episode as by_episode
 from rlteach.engine import by_visits as by_visits
 from rlteach.engine import with_defaults as with_defaults
+from rlteach.engine.compiler.students import CompileError as CompileError
+from rlteach.engine.compiler.students import compiled as compiled
 from rlteach.engine.runs import Runs as Runs
-from rlteach.engine.students import CompileError as CompileError
-from rlteach.engine.students import compiled as compiled
 from rlteach.engine.training import LearningWarning as LearningWarning
 from rlteach.engine.training import train as train
 from rlteach.evaluation.episodes import Episodes as Episodes

@@ -51,6 +51,14 @@ def array(name: str, value: Any) -> np.ndarray:
         raise ValueError(f"{name} must be an array of numbers, not {_brief(value)}") from None
 
 
+def table(name: str, value: Any, shape: tuple[int, ...], stacked: bool = False) -> np.ndarray:
+    """A new array of floats with this shape or, if `stacked`, with any axes before it."""
+    values = array(name, value)
+    if (values.shape[-len(shape) :] if stacked else values.shape) != shape:
+        raise ValueError(f"{name} must be a table of shape {shape}, not shape {values.shape}")
+    return values
+
+
 def distribution(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Probabilities of the given shape that sum to 1 along the last axis."""
     table = array(name, value)

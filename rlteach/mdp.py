@@ -1,5 +1,6 @@
 """A finite Markov decision process, stored as one flat list of outcomes."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +54,7 @@ class MDP(ShownAsTable):
         checks.known("option", details, ["name", "state_names", "action_names", "time_limit"])
         states = [_numbered(f"P[{s}]", actions) for s, actions in enumerate(_numbered("P", P))]
         n_actions = len(states[0])
-        rows = []
+        rows = array("d")  # a list of tuples would take ten times the memory
         for s, actions in enumerate(states):
             if len(actions) != n_actions:
                 raise ValueError(
@@ -62,15 +63,13 @@ class MDP(ShownAsTable):
                 )
             for a, outcomes in enumerate(actions):
                 try:
-                    rows += [
-                        (s * n_actions + a, p + 0.0, s_next + 0.0, r + 0.0, terminated + 0.0)
-                        for p, s_next, r, terminated in outcomes
-                    ]
+                    for p, s_next, r, terminated in outcomes:
+                        rows.extend((s * n_actions + a, p, s_next, r, terminated))
                 except (TypeError, ValueError):
                     raise ValueError(
                         f"P[{s}][{a}] must be a list of (prob, next_state, reward, terminated)"
                     ) from None
-        pair, prob, next_state, reward, terminated = checks.array("P", rows).reshape(-1, 5).T
+        pair, prob, next_state, reward, terminated = np.asarray(rows).reshape(-1, 5).T
         return cls(
             len(states), n_actions, pair, prob, next_state, reward, terminated, start, gamma,
             **details,
@@ -152,8 +151,13 @@ class MDP(ShownAsTable):
         return sparse.csr_array((self.prob[on], (self.pair[on], self.next_state[on])), shape=shape)
 
     def backup(self, V: np.ndarray) -> np.ndarray:
-        """One step of look-ahead: r(s, a) + γ E[V(S′)], where nothing follows termination."""
-        return self.expected_reward + self.gamma * (self.transitions @ V).reshape(self.shape)
+        """One step of look-ahead: r(s, a) + γ E[V(S′)], where nothing follows termination.
+
+        V may be a stack of tables.
+        """
+        V = np.asarray(V) if self.gamma else np.zeros(np.shape(V))  # 0 × ∞ counts as 0
+        ahead = (self.transitions @ V.reshape(-1, V.shape[-1]).T).T
+        return self.expected_reward + self.gamma * ahead.reshape(*V.shape, self.n_actions)
 
     @cached_property
     def reachable(self) -> np.ndarray:

@@ -58,9 +58,34 @@ def test_code_is_compiled_once_and_never_stale(package):
 @pytest.mark.skipif(sys.platform != "linux", reason="relies on where Linux keeps caches")
 def test_it_works_where_no_folder_is_writable(package):
     # A file in a folder's place stops even root, which permissions do not.
-    (package / "engine" / "__pycache__").touch()
+    (package / "engine" / "compiler" / "__pycache__").touch()
     nowhere = str(package / "__init__.py")
     assert python(LEARN, package.parent, HOME=nowhere, XDG_CACHE_HOME=nowhere).stdout == "0.5\n"
+
+
+BESIDE_OTHER_CODE = """
+import numba, numpy as np, rlteach as rl
+from numba.core.runtime import rtsys
+
+for algorithm in rl.double_q_learning, rl.n_step_sarsa:
+    rl.train(algorithm, rl.worlds.cliff(), runs=8, episodes=20)
+counts = rtsys.get_allocation_stats()
+print(counts.alloc > 16, counts.alloc == counts.free)
+
+@numba.njit
+def own(n):
+    table = np.zeros((n, 4))
+    table[1, 2] = 5
+    return [max(row) for row in table.copy()]
+
+print(own(3), "atomicrmw" in own.inspect_llvm(own.signatures[0]))
+"""
+
+
+def test_compiled_runs_free_their_memory_and_leave_numba_as_it_was(tmp_path):
+    environment = {"NUMBA_NRT_STATS": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    lines = python(BESIDE_OTHER_CODE, tmp_path, **environment).stdout.splitlines()
+    assert lines == ["True True", "[0.0, 5.0, 0.0] True"]
 
 
 INTERRUPT = """

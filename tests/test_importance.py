@@ -265,3 +265,14 @@ def test_variance_needs_a_target_that_ends():
     cliff = rl.worlds.cliff()
     with pytest.raises(ValueError, match="never ends"):
         rl.ordinary_variance(cliff, [[1, 0, 0, 0]] * 48, rl.uniform(cliff))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_working_in_parts_changes_no_estimate(method, monkeypatch):
+    log = rl.sample_episodes(rl.worlds.corridor(6), "uniform", 500)
+    target = np.tile([0.7, 0.3], (6, 1))
+    whole = estimate(log, target, method)
+    monkeypatch.setattr("rlteach.evaluation.episodes.STEPS_PER_PART", 20)
+    parts = estimate(log, target, method)
+    assert len(list(log.parts())) > 10 and whole.terms.any()
+    assert parts.terms == pytest.approx(whole.terms) and parts.ess == pytest.approx(whole.ess)

@@ -142,3 +142,14 @@ def test_logged_probabilities_can_prove_that_an_action_had_no_chance():
     with pytest.raises(ValueError, match="action 1 in state 1"):
         rl.off_policy_value(forced, [[1, 0], [0, 1]])
     assert rl.off_policy_value(forced, [[0, 1], [0, 1]]).value == 5  # it never reaches state 1
+
+
+def test_whole_number_labels_are_numbered_in_order_of_appearance():
+    log = rl.Episodes.from_table(TABLE | {"episode": np.array([9, 2, 9])})
+    assert log.labels == [9, 2] and log.returns().tolist() == [3, 5]
+
+
+def test_columns_may_be_dicts_keyed_by_row():
+    columns = {name: dict(enumerate(cells)) for name, cells in TABLE.items()}
+    columns["reward"] = dict(reversed(columns["reward"].items()))
+    assert rl.Episodes.from_table(columns).returns(0.5).tolist() == [2, 5]

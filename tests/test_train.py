@@ -59,8 +59,11 @@ def test_compiled_and_interpreted_runs_are_identical(algorithm, seed, how):
 
 
 @pytest.mark.parametrize("algorithm", ONE_STEP)
-def test_the_version_for_the_usual_case_is_identical_too(algorithm):
-    assert_same(*(rl.train(algorithm, CLIFF, episodes=30, compiled=c) for c in (True, False)))
+@pytest.mark.parametrize("world", [CLIFF, rl.worlds.blackjack()], ids=["four", "two"])
+@pytest.mark.parametrize("how", [{}, {"temperature": 1}])
+def test_the_versions_for_four_and_two_actions_are_identical_too(algorithm, world, how):
+    options = {"episodes": 30, **how}
+    assert_same(*(rl.train(algorithm, world, compiled=c, **options) for c in (True, False)))
 
 
 def test_a_run_depends_on_its_seed_and_number_alone():
@@ -162,3 +165,21 @@ def test_a_fixed_policy_keeps_off_the_actions_that_are_ruled_out():
     assert not runs.visits[0][np.isneginf(world.q0)].any() and not runs.diverged.any()
     with pytest.raises(ValueError, match="rules out"):
         rl.train(rl.q_learning, world, behaviour=rl.uniform(world))
+
+
+def test_an_episode_that_the_step_limit_cut_short_is_not_averaged():
+    three_steps = rl.grid("S..G", step=-1)
+    right = np.tile([0, 1, 0, 0], (4, 1))
+    runs = rl.train(rl.q_learning, three_steps, behaviour=right, steps=7)
+    assert runs.lengths.tolist() == [[3, 3, 1]] and runs.shared_episodes == 2
+    assert f"{runs.returns[0, 0]:.2f}" in repr(runs) and "episodes 2 to 2" in repr(runs)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_runs_bounded_by_steps_keep_every_episode(threads, monkeypatch):
+    monkeypatch.setattr("rlteach.engine.experiment.SPARE_ROOM", 1)
+    options = {"alpha": 0.5, "runs": 200, "steps": 1500, "threads": threads}
+    runs = rl.train(rl.sarsa, CLIFF, **options)
+    roomy = rl.train(rl.sarsa, CLIFF, episodes=runs.episodes.max(), **options)
+    assert np.array_equal(runs.returns, roomy.returns, equal_nan=True)
+    assert np.array_equal(runs.lengths, roomy.lengths) and np.array_equal(runs.cut, roomy.cut)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlteach import checks, exact, policies
-from rlteach.engine.runs import Runs
+from rlteach.engine.runs import Runs, require_runs
 
 
 def distance(runs: Runs, Q: Any = None) -> np.ndarray:
@@ -15,9 +15,7 @@ def distance(runs: Runs, Q: Any = None) -> np.ndarray:
     that `q0` rules out with −∞. A checkpoint that a run never reached gives NaN.
     """
     tables, world = _tables(runs), runs.world
-    wanted = exact.solve(world).Q if Q is None else checks.array("Q", Q)
-    if wanted.shape != world.shape:
-        raise ValueError(f"Q must be a table of shape {world.shape}, not shape {wanted.shape}")
+    wanted = exact.solve(world).Q if Q is None else checks.table("Q", Q, world.shape)
     allowed = runs.settings.q0 > -np.inf
     counted = allowed & world.reachable_under(allowed)[:, None]
     return abs(tables[..., counted] - wanted[counted]).max(axis=-1)
@@ -40,8 +38,7 @@ def greedy_values(runs: Runs) -> np.ndarray:
 
 
 def _tables(runs: Runs) -> np.ndarray:
-    if not isinstance(runs, Runs):
-        raise TypeError(f"runs must be the result of rl.train, not {type(runs).__name__}")
+    require_runs(runs)
     if not len(runs.checkpoints):
         raise ValueError("these runs kept no tables to measure: give rl.train checkpoints=[...]")
     return runs.Q_at

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlteach.engine.runs import Runs
+from rlteach.engine.runs import Runs, require_runs
 from rlteach.engine.settings import MAX_STEPS
 from rlteach.exact import solve
 from rlteach.mdp import MDP
@@ -18,13 +18,10 @@ def regret(runs: Runs) -> np.ndarray:
     expect within `max_steps`; a limit above 10,000 counts as none. An episode that never began, or
     was cut short because its run was out of steps, gives NaN.
     """
-    if not isinstance(runs, Runs):
-        raise TypeError(f"regret needs the result of rl.train, not {type(runs).__name__}")
-    limits = runs.settings.limits
-    total = np.cumsum(_best_return(runs.world, limits.max_steps) - runs.returns, axis=1)
-    if runs.cut.any():
-        out_of_steps = runs.lengths.cumsum(axis=1) == limits.steps
-        total[runs.cut & out_of_steps & (runs.lengths < limits.max_steps)] = np.nan
+    require_runs(runs)
+    best = _best_return(runs.world, runs.settings.limits.max_steps)
+    total, unfinished = np.cumsum(best - runs.returns, axis=1), runs.unfinished
+    total[unfinished, runs.episodes[unfinished] - 1] = np.nan
     return total
 
 

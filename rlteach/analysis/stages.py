@@ -16,12 +16,7 @@ from rlteach.mdp import MDP, require_world
 def bellman(world: MDP, Q: Any) -> np.ndarray:
     """(HQ)(s, a) = r(s, a) + γ E[max Q(S′, ·)], for one table or a stack of them."""
     require_world(world)
-    Q = checks.array("Q", Q)
-    if Q.shape[-2:] != world.shape:
-        raise ValueError(f"Q must be a table of shape {world.shape}, not shape {Q.shape}")
-    V = Q.max(axis=-1).reshape(-1, world.n_states)
-    ahead = (world.transitions @ V.T).T.reshape(Q.shape) if world.gamma else np.zeros(Q.shape)
-    return world.expected_reward + world.gamma * ahead
+    return world.backup(checks.table("Q", Q, world.shape, stacked=True).max(axis=-1))
 
 
 def value_iteration(world: MDP, sweeps: int) -> np.ndarray:

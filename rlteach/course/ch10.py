@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from scipy.special import exprel
 
 import rlteach as rl
-from rlteach.analysis.approximation import Boxes, Noise
+from rlteach.analysis.approximation import Boxes
+from rlteach.analysis.noise import Noise
 from rlteach.course.ch10_exercises import entry_time as entry_time
 from rlteach.course.ch10_exercises import faster_steps as faster_steps
 from rlteach.course.ch10_exercises import schedules as schedules

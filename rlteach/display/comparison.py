@@ -13,7 +13,7 @@ from rlteach.display.canvas import Canvas
 from rlteach.display.controls import slider
 from rlteach.display.figures import STEP_BUDGET, LiveFigure
 from rlteach.engine import settings
-from rlteach.engine.agent import EPSILON_GREEDY
+from rlteach.engine.choosing import EPSILON_GREEDY
 from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Algorithm
 from rlteach.engine.training import runs_compiled, train

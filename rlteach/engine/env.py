@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlteach.engine.random import Dynamics, Random
+from rlteach.engine.dynamics import Dynamics
+from rlteach.engine.random import Random
 from rlteach.engine.record import Record
 
 STEPS_BETWEEN_PAUSES = 512

@@ -9,8 +9,9 @@ import numpy as np
 from rlteach import checks
 from rlteach.engine.agent import Agent
 from rlteach.engine.batch import Learner
+from rlteach.engine.dynamics import Dynamics
 from rlteach.engine.env import Env
-from rlteach.engine.random import Dynamics, Random
+from rlteach.engine.random import Random
 from rlteach.engine.record import Arrays, Log, Record
 from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Settings

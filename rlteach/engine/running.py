@@ -1,7 +1,6 @@
 """The two ways to carry out an experiment: interpreted, or compiled on every core."""
 
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -39,11 +38,15 @@ def _require_tables_in_place(learner: Learner) -> None:
 
 
 def cores() -> int:
-    return import_module("rlteach.engine.native").THREADS
+    from rlteach.engine.compiler import native
+
+    return native.cores()
 
 
 def run_compiled(experiment: Experiment, algorithm: Algorithm) -> None:
     """On other threads, so that this one is free to show progress and to hear an interrupt."""
+    from rlteach.engine.compiler import native  # Numba takes a while to import
+
     name, done = algorithm.__name__, experiment.arrays.progress
     options = tuple(experiment.settings.options.values())
     batches = iter(experiment.batches())  # shared: each thread takes the next when it is free
@@ -74,7 +77,6 @@ def run_compiled(experiment: Experiment, algorithm: Algorithm) -> None:
     def announce() -> None:
         bar.desc = f"Compiling {name}. This takes a few seconds, once."
 
-    native = import_module("rlteach.engine.native")  # Numba takes a while to import
     pool = ThreadPoolExecutor(experiment.threads)
     try:
         with progress_bar(name) as bar, native.on_compilation(announce):

@@ -49,6 +49,20 @@ class Runs(ShownAsTable):
         return int(self.cut.sum())
 
     @property
+    def unfinished(self) -> np.ndarray:
+        """(runs,): whether the last episode was cut short only because the run was out of steps."""
+        limits, last = self.settings.limits, (np.arange(len(self.Q)), self.episodes - 1)
+        out_of_steps = self.lengths.sum(axis=1) == limits.steps
+        if not out_of_steps.any():
+            return out_of_steps
+        return out_of_steps & self.cut[last] & (self.lengths[last] < limits.max_steps)
+
+    @property
+    def shared_episodes(self) -> int:
+        """How many episodes every run played out. Later ones would average the lucky runs alone."""
+        return int((self.episodes - self.unfinished).min())
+
+    @property
     def V(self) -> np.ndarray:
         """(runs, S): `agent.V` if the algorithm learned it, and otherwise the maximum of Q."""
         return self._V if self._learned_V() else self.Q.max(axis=-1)
@@ -83,7 +97,7 @@ class Runs(ShownAsTable):
         return plot.returns(self, ax=ax, **options)
 
     def summary(self) -> Table:
-        runs, shared = len(self.Q), int(self.episodes.min())
+        runs, shared = len(self.Q), self.shared_episodes
         tail = max(1, shared // 5)
         late = mean_text(self.returns[:, shared - tail : shared].mean(axis=1)) if shared else "none"
         header = ["algorithm", "world", "runs", "episodes", "steps", "episodes cut off"]
@@ -94,3 +108,8 @@ class Runs(ShownAsTable):
 
     def _learned_V(self) -> bool:
         return bool((self.settings.q0.max(axis=1) != self._V).any())
+
+
+def require_runs(runs: Any) -> None:
+    if not isinstance(runs, Runs):
+        raise TypeError(f"runs must be the result of rl.train, not {type(runs).__name__}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlteach import checks, policies
 from rlteach.engine import sources
-from rlteach.engine.agent import BOLTZMANN, EPSILON_GREEDY, FIXED, Rule
+from rlteach.engine.choosing import BOLTZMANN, EPSILON_GREEDY, FIXED, Rule
 from rlteach.engine.env import Limits
 from rlteach.engine.schedules import Schedule, as_schedule
 from rlteach.mdp import MDP

@@ -9,11 +9,11 @@ import numpy as np
 
 from rlteach import checks
 from rlteach.engine import sources
+from rlteach.engine.compiler.students import run_translated
 from rlteach.engine.experiment import Experiment
 from rlteach.engine.running import cores, run_compiled, run_interpreted
 from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Algorithm, Settings, read_settings
-from rlteach.engine.students import run_translated
 from rlteach.simulator import Simulator, as_world
 
 # A live figure sets this: the most steps that one call may take, over all its runs.

@@ -1,5 +1,6 @@
 """Episodes that one policy produced, kept so that others can be evaluated from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +14,7 @@ from rlteach.mdp import MDP, require_world
 from rlteach.tables import ShownAsTable, Table
 
 STEPS_SHOWN = 10
+STEPS_PER_PART = 2**15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +54,15 @@ class Episodes(ShownAsTable):
         """For each step, how many came before it in its episode."""
         return np.arange(len(self.state)) - self.first.repeat(self.lengths)
 
+    def parts(self) -> Iterator[Self]:
+        """These episodes in order, a few at a time, so that work on them takes little memory."""
+        step, count = 0, max(1, STEPS_PER_PART * len(self) // len(self.state))
+        for k in range(0, len(self), count):
+            lengths, cut = self.lengths[k : k + count], self.cut[k : k + count]
+            steps = slice(step, step := step + lengths.sum())
+            columns = self.state[steps], self.action[steps], self.reward[steps], self.prob[steps]
+            yield type(self)(*columns, lengths, cut)
+
     def total(self, per_step: np.ndarray) -> np.ndarray:
         """The sum over each episode of a quantity given for each step."""
         return np.bincount(self._episode, per_step)
@@ -85,15 +96,13 @@ class Episodes(ShownAsTable):
                 f"needs shape {needed} or more, not {target.shape}"
             )
         target = checks.distribution("target", target, target.shape)
-        is_ruled_out = target[self.state, self.action] == 0
-        is_reached = self.running_total(is_ruled_out) == is_ruled_out
-        logs.require_coverage(self.state, self.action, self.prob, target, is_reached)
+        self._require_coverage(target)
         return target
 
     def log_ratios(self, target: np.ndarray) -> np.ndarray:
         """For each step, log(target / behaviour): −∞ where the target would not take it."""
         with np.errstate(divide="ignore"):
-            return np.log(target)[self.state, self.action] - np.log(self.prob)
+            return np.log(target[self.state, self.action]) - np.log(self.prob)
 
     def running_total(self, per_step: np.ndarray) -> np.ndarray:
         """For each step, the sum of a finite quantity over its episode up to and including it."""
@@ -115,6 +124,31 @@ class Episodes(ShownAsTable):
             f", of which the first {STEPS_SHOWN} follow." if len(self.state) > len(rows) else "."
         )
         return Table(logs.COLUMNS, rows, digits=3, title=title)
+
+    def _require_coverage(self, target: np.ndarray) -> None:
+        """Refuse a target that takes an action which, as the log proves, had no chance.
+
+        The proof is a step of probability 1, or a state whose logged actions always have the same
+        probabilities and leave none over.
+        """
+        state, action, prob = self.state, self.action, self.prob
+        is_ruled_out = target[state, action] == 0
+        reached = self.running_total(is_ruled_out) == is_ruled_out  # by the target
+        lowest, highest = np.ones(target.shape), np.zeros(target.shape)
+        np.minimum.at(lowest, (state, action), prob)
+        np.maximum.at(highest, (state, action), prob)
+        is_steady = (highest - lowest <= checks.SUM_TOLERANCE).all(axis=1)
+        is_complete = is_steady & (abs(highest.sum(axis=1) - 1) <= checks.SUM_TOLERANCE)
+        is_reached = np.bincount(state[reached], minlength=len(target)) > 0
+        no_chance = (is_complete & is_reached)[:, None] & (highest == 0)
+        forced = reached & (prob == 1)
+        for a in range(target.shape[1]):
+            no_chance[state[forced & (action != a)], a] = True
+        for s, a in np.argwhere(no_chance & (target > 0)):
+            raise ValueError(
+                f"target takes action {a} in state {s}, but the logged probabilities leave that "
+                "action no chance there, so this log cannot evaluate the target"
+            )
 
     @cached_property
     def _episode(self) -> np.ndarray:
@@ -140,6 +174,6 @@ def sample_episodes(
         seed=seed,
         max_steps=max_steps,
     )
-    state = pair // world.n_actions
-    steps = state, pair - state * world.n_actions, reward, behaviour.ravel()[pair]
+    prob, state = behaviour.take(pair), pair // world.n_actions
+    steps = state, np.remainder(pair, world.n_actions, out=pair), reward, prob
     return Episodes(*steps, runs.lengths[0], runs.cut[0], world=world, behaviour=behaviour)

@@ -5,6 +5,7 @@ divided by the largest before they are used.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +20,10 @@ from rlteach.tables import ShownAsTable, Table
 METHODS = "ordinary", "weighted", "per_decision", "doubly_robust"
 FEWEST_EFFECTIVE_EPISODES = 10
 # A few weights dominate when they make up half the sum of squares. A few is a tenth of them, within
-# these limits. If it is too few, just those samples pass that have missed the heavy episodes.
+# these limits. A laxer test would pass the samples that happened to miss the heavy episodes.
 A_FEW = 5, 20
+
+Scaled = tuple[np.ndarray, float]  # values, and the logarithm of the unit that they are in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,31 +74,29 @@ def off_policy_value(
     if (method == "doubly_robust") != (Q is not None):
         raise ValueError('Q=, a guess at the action values, goes with method="doubly_robust"')
     target, gamma = episodes.policy(target), episodes.discount(gamma)
-    log_ratios = episodes.log_ratios(target)
-    log_weights = episodes.total(log_ratios)
-    weights, log_largest = _scaled(log_weights, np.ones(len(episodes)))
+    guess = np.zeros(target.shape) if Q is None else _guess(Q, target.shape)
 
+    weights, log_largest = _joined(episodes, lambda part: _weighted(part, target, 1.0))
+    problems, ess = _weight_problems(weights, log_largest), effective_sample_size(weights)
     if method == "weighted":
-        shares, returns = weights / (weights.mean() or 1), episodes.returns(gamma)
-        terms, log_unit = shares * returns, 0.0
-        errors = shares * (returns - terms.mean())  # the delta method, for a ratio of two means
+        weights /= weights.mean() or 1
+        terms, log_unit = _joined(episodes, lambda part: (part.returns(gamma), 0.0))
+        terms *= weights
+        errors = terms - weights * terms.mean()  # the delta method, for a ratio of two means
     elif method == "ordinary":
-        terms, log_unit = _scaled(log_weights, episodes.returns(gamma))
+        terms, log_unit = _joined(episodes, lambda p: _weighted(p, target, p.returns(gamma)))
         errors = terms
     else:
-        guess = np.zeros(target.shape) if Q is None else _guess(Q, target.shape)
-        terms, log_unit = _doubly_robust(episodes, log_ratios, target, guess, gamma)
+        terms, log_unit = _joined(episodes, lambda part: _doubly_robust(part, target, guess, gamma))
         errors = terms
 
     mean, margin = terms.mean(), mean_and_margin(errors)[1]
-    problems = _weight_problems(weights, log_largest)
     if not problems and margin <= 1e-12 * abs(mean):
         problems.append("Every episode gave the same result, so there is no spread to judge it by.")
     if cut := episodes.cut.sum():
         problems.append(f"Episodes were cut off ({cut:,}), so their later rewards are missing.")
     value, low, high = _unscaled(mean + np.array([0, -margin, margin]), log_unit).tolist()
     interval = (-math.inf, math.inf) if problems else (low, high)
-    ess = effective_sample_size(weights)
     return Estimate(method, value, interval, ess, tuple(problems), _unscaled(terms, log_unit))
 
 
@@ -107,14 +108,26 @@ def effective_sample_size(weights: Any) -> float:
     if not weights.any():
         return 0.0
     weights /= weights.max()
-    return float(weights.sum() ** 2 / np.square(weights).sum())
+    return float(weights.sum() ** 2 / np.square(weights, out=weights).sum())
 
 
-def _doubly_robust(
-    episodes: Episodes, log_ratios: np.ndarray, target: np.ndarray, Q: np.ndarray, gamma: float
-) -> tuple[np.ndarray, float]:
+def _joined(episodes: Episodes, compute: Callable[[Episodes], Scaled]) -> Scaled:
+    """A value for each episode, computed a part at a time and brought to one unit."""
+    parts = [compute(part) for part in episodes.parts()]
+    log_unit = max((unit for values, unit in parts if values.any()), default=0.0)
+    for values, unit in parts:
+        values *= math.exp(min(0, unit - log_unit))
+    return np.concatenate([values for values, _ in parts]), log_unit
+
+
+def _weighted(episodes: Episodes, target: np.ndarray, values: Any) -> Scaled:
+    """Each episode's value times its ratio."""
+    return _scaled(episodes.total(episodes.log_ratios(target)), values)
+
+
+def _doubly_robust(episodes: Episodes, target: np.ndarray, Q: np.ndarray, gamma: float) -> Scaled:
     """V(S₀) + Σ γᵗ ρ₀…ρₜ (R + γV(S′) − Q(S, A)), scaled. With Q = 0 this is per-decision."""
-    V = (target * Q).sum(axis=1)[episodes.state]
+    V, log_ratios = (target * Q).sum(axis=1)[episodes.state], episodes.log_ratios(target)
     V_next = np.roll(np.where(episodes.time > 0, V, 0), -1)
     errors = episodes.reward + gamma * V_next - Q[episodes.state, episodes.action]
     is_zero = np.isinf(log_ratios)
@@ -133,7 +146,7 @@ def _guess(Q: Any, shape: tuple[int, ...]) -> np.ndarray:
     return Q
 
 
-def _scaled(log_weights: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
+def _scaled(log_weights: np.ndarray, values: np.ndarray) -> Scaled:
     """Weights × values, in units of the largest weight that matters, and that unit's logarithm."""
     log_weights = np.where(values == 0, -np.inf, log_weights)
     log_unit = float(np.nan_to_num(log_weights.max(), neginf=0))
@@ -142,18 +155,18 @@ def _scaled(log_weights: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, fl
 
 def _unscaled(values: np.ndarray, log_unit: float) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.where(values == 0, 0, values * np.exp(log_unit))
+        return np.multiply(values, np.exp(log_unit), out=np.zeros(len(values)), where=values != 0)
 
 
 def _weight_problems(weights: np.ndarray, log_unit: float) -> list[str]:
     if not weights.any():
         return ["Every weight is zero: each episode holds an action that the target never takes."]
-    squares, ess = np.square(weights), effective_sample_size(weights)
+    ess, squares = effective_sample_size(weights), np.square(weights)
     if len(weights) < FEWEST_EFFECTIVE_EPISODES:
         return [f"An interval needs at least {FEWEST_EFFECTIVE_EPISODES} episodes."]
     few = np.clip(len(weights) // 10, *A_FEW)
-    largest = np.partition(squares, -few)[-few:]
-    if ess < FEWEST_EFFECTIVE_EPISODES or largest.sum() > squares.sum() / 2:
+    squares.partition(-few)
+    if ess < FEWEST_EFFECTIVE_EPISODES or squares[-few:].sum() > squares.sum() / 2:
         return ["A few weights dominate the rest, so the error cannot be judged from these data."]
     mean, margin = mean_and_margin(weights)
     expected = math.exp(min(-log_unit, 700))

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rlteach import checks
-
 COLUMNS = "episode", "state", "action", "reward", "prob"
 _FLAGS = {"true": 1.0, "false": 0.0}
 _INDEX = (lambda x: (x >= 0) & (x < 2**53) & (x == np.floor(x)), "a whole number from 0")
@@ -29,7 +27,8 @@ def read(table: Any) -> dict[str, Any]:
     rows = np.asarray(table.index) if has_index else np.arange(len(columns["episode"]))
     blank = np.arange(len(rows))
     for cells in columns.values():
-        blank = blank[[_is_empty(cell) for cell in cells[blank].tolist()]]
+        candidates = blank[:0] if cells.dtype.kind in "biu" else blank
+        blank = candidates[[_is_empty(cell) for cell in cells[candidates].tolist()]]
     if len(blank) == len(rows):
         raise ValueError("the log has no rows")
     rows = np.delete(rows, blank)
@@ -46,37 +45,16 @@ def read(table: Any) -> dict[str, Any]:
     return numbers | indices | {"lengths": lengths, "cut": ~terminated[is_last], "labels": labels}
 
 
-def require_coverage(
-    state: np.ndarray, action: np.ndarray, prob: np.ndarray, target: np.ndarray, reached: np.ndarray
-) -> None:
-    """Refuse a target that takes an action which, as the log proves, had no chance.
-
-    The proof is a step of probability 1, or a state whose logged actions always have the same
-    probabilities and leave none over. `reached` marks the steps that the target could arrive at.
-    """
-    lowest, highest = np.ones(target.shape), np.zeros(target.shape)
-    np.minimum.at(lowest, (state, action), prob)
-    np.maximum.at(highest, (state, action), prob)
-    is_steady = (highest - lowest <= checks.SUM_TOLERANCE).all(axis=1)
-    is_complete = is_steady & (abs(highest.sum(axis=1) - 1) <= checks.SUM_TOLERANCE)
-    is_reached = np.bincount(state[reached], minlength=len(target)) > 0
-    no_chance = (is_complete & is_reached)[:, None] & (highest == 0)
-    forced = reached & (prob == 1)
-    for a in range(target.shape[1]):
-        no_chance[state[forced & (action != a)], a] = True
-    for s, a in np.argwhere(no_chance & (target > 0)):
-        raise ValueError(
-            f"target takes action {a} in state {s}, but the logged probabilities leave that action "
-            "no chance there, so this log cannot evaluate the target"
-        )
-
-
 def _columns(table: Any) -> dict[str, np.ndarray]:
     if not (isinstance(table, Mapping) or hasattr(table, "columns")):
         raise TypeError(
             f"a log must be a dict of columns or a DataFrame, not {type(table).__name__}; "
             "read a file with pandas.read_csv first"
         )
+    if isinstance(table, Mapping) and all(isinstance(cells, Mapping) for cells in table.values()):
+        # As DataFrame.to_dict() writes it.
+        rows = dict.fromkeys(row for cells in table.values() for row in cells)
+        table = {name: [cells.get(row) for row in rows] for name, cells in table.items()}
     given, columns = list(getattr(table, "columns", table)), {}
     for name in *COLUMNS, "terminated":
         # pandas renames a repeated "prob" to "prob.1".
@@ -114,6 +92,10 @@ def _cells(name: str, column: Any) -> np.ndarray:
 
 def _episode_numbers(cells: np.ndarray, rows: Any) -> tuple[np.ndarray, list[Any]]:
     """Each row's episode, numbered in order of appearance, and each episode's label."""
+    if cells.dtype.kind in "iu":  # the usual labels, which need no looking at one by one
+        labels, first, rank = np.unique(cells, return_index=True, return_inverse=True)
+        order = first.argsort()
+        return order.argsort()[rank], labels[order].tolist()
     seen: dict[str, tuple[int, Any]] = {}
     episode = []
     for row, label in zip(rows, cells.tolist(), strict=True):

@@ -53,7 +53,7 @@ class _Squared:
         m0 = _series(self._matrix(True), 1.0 * self.end)
         if gamma == 0:
             return self._from_start(self._total(r**2 * np.where(r == 0, 0, m0[s_next])))
-        is_wild = np.isinf(m0)
+        is_wild = np.isinf(m0)  # a state from which E[ρ²] is infinite; the others are tame
         offset = self._offsets(is_wild)
         if offset is None:
             return math.inf

@@ -12,8 +12,8 @@ import numpy as np
 
 from rlteach import checks
 from rlteach.engine import Agent, Env
-from rlteach.engine.agent import EPSILON_GREEDY, Policy
 from rlteach.engine.batch import run_batch
+from rlteach.engine.choosing import EPSILON_GREEDY, Policy
 from rlteach.engine.experiment import Experiment
 from rlteach.engine.progress import progress_bar
 from rlteach.engine.settings import Settings

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr, bdtrc  # the binomial distribution's two tails
 
 from rlteach.mdp import MDP, Layout
 from rlteach.simulator import Simulator, layers
@@ -85,7 +86,8 @@ def _renumbered(simulator: Simulator, P: Any) -> list[list[list[tuple[Any, ...]]
 
     def outcomes(s: int, a: int) -> list[tuple[Any, ...]]:
         try:
-            return [(p, after - first, r, ends) for p, after, r, ends in P[s][a]]
+            listed = P[s][a]
+            return [(p, to - first, r, ends) for p, to, r, ends in listed] if first else listed
         except (LookupError, TypeError, ValueError):
             rule = f"P[{s}][{a}] must be a list of (prob, next_state, reward, terminated)"
             raise _refusal(simulator, rule) from None
@@ -109,8 +111,6 @@ def _layout(core: Any, kind: str) -> Layout | None:
 
 def _compare_with_steps(world: MDP, simulator: Simulator, core: Any) -> None:
     """Act at random, and refuse the table if anything happens far too often or too seldom."""
-    from scipy.special import bdtr, bdtrc  # the binomial distribution's two tails
-
     chance: Counter[tuple[Any, ...]] = Counter({(None, s): p for s, p in enumerate(world.start)})
     columns = world.pair, world.next_state, world.reward.astype(np.float32), world.terminated
     for *entry, p in zip(*(column.tolist() for column in (*columns, world.prob)), strict=True):

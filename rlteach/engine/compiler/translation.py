@@ -17,8 +17,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numba.extending import register_jitable
 
-from rlteach.engine import guards, sources, structs
-from rlteach.engine.students import CompileError
+from rlteach.engine import sources
+from rlteach.engine.compiler import guards, structs
+from rlteach.engine.compiler.students import CompileError
 
 OPERATIONS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Pow: "pow", ast.LShift: "lshift"}
 UNCHECKED_ATTRIBUTES = {"flat", "ctypes", "lib", "put"}

@@ -11,11 +11,10 @@ from typing import Any
 import numba
 from numba.core import event
 
-from rlteach.engine import sources, structs, tuning
-from rlteach.engine.agent import BOLTZMANN, EPSILON_GREEDY, FIXED
+from rlteach.engine import sources
 from rlteach.engine.batch import Learner, run_batch
-
-THREADS: int = numba.config.NUMBA_NUM_THREADS
+from rlteach.engine.choosing import BOLTZMANN, EPSILON_GREEDY, FIXED
+from rlteach.engine.compiler import flat, structs, tuning
 
 # A field with one of these values becomes a constant, in a compiled version of its own. For an
 # array this is its last length. No slider should pass through many versions, as each is a wait.
@@ -29,6 +28,10 @@ _one_thread = threading.Lock()
 _run_batch = numba.njit(run_batch, inline="always")
 
 
+def cores() -> int:
+    return numba.config.NUMBA_NUM_THREADS
+
+
 def bind(
     algorithm: Callable[..., None], learner: Learner, options: tuple[Any, ...]
 ) -> Callable[[int, int], None]:
@@ -36,7 +39,7 @@ def bind(
 
     It works on the learner's arrays, so the caller must keep the learner.
     """
-    shapes, words, last_words = structs.flatten(learner)
+    shapes, words, last_words = flat.flatten(learner)
     known = tuple((i, word) for name, i, word in last_words if word in WORTH_KNOWING.get(name, ()))
     option_types = tuple(map(numba.typeof, options))
     with _one_thread:
@@ -50,7 +53,7 @@ def bind(
 @functools.lru_cache(maxsize=128)
 def _entry_point(
     algorithm: Callable[..., None],
-    shapes: tuple[structs.Shape, ...],
+    shapes: tuple[flat.Shape, ...],
     known: tuple[tuple[int, int], ...],
     option_types: tuple[Any, ...],
 ) -> Any:
@@ -63,21 +66,14 @@ def _entry_point(
 
     # As globals, unlike in a closure, these two stay out of Numba's cache key.
     names = {"_algorithm": algorithm, "_assemble": structs.assembler(shapes, dict(known))}
-    variant = algorithm.__module__, shapes, known, option_types
     function = FunctionType(entry.__code__, globals() | names)
-    return jit(function, algorithm.__name__, variant, keep=is_built_in)
-
-
-def jit(function: Callable[..., Any], name: str, variant: object, keep: bool) -> Any:
-    """Numba names its cache files after the function, and notices edits to one file alone.
-
-    A name for each version rules out stale code, and two processes writing different code to one
-    file.
-    """
-    version = hashlib.sha256(repr((sources.FINGERPRINT, variant)).encode()).hexdigest()[:16]
-    function.__qualname__ = f"{name}_{version}"
+    # Numba names its cache files after the function, and notices edits to one file alone. A name
+    # for each version rules out stale code, and two processes writing different code to one file.
+    version = sources.FINGERPRINT, algorithm.__module__, shapes, known, option_types
+    digest = hashlib.sha256(repr(version).encode()).hexdigest()[:16]
+    function.__qualname__ = f"{algorithm.__name__}_{digest}"
     compiled = numba.njit(function, nogil=True, **structs.OPTIONS)
-    if keep:
+    if is_built_in:
         with contextlib.suppress(RuntimeError):  # no folder is writable
             compiled.enable_caching()
     return compiled

@@ -43,7 +43,7 @@ def compiled(algorithm: A) -> A:
 
 def run_translated(experiment: Experiment) -> None:
     """Compile it, once a short trial has given the same result both ways."""
-    from rlteach.engine.translation import translate
+    from rlteach.engine.compiler.translation import translate
 
     settings = experiment.settings
     translation = translate(settings.algorithm)
@@ -65,7 +65,7 @@ def run_translated(experiment: Experiment) -> None:
 
 
 def _run(experiment: Experiment, translation: Algorithm) -> None:
-    from rlteach.engine.guards import HALT
+    from rlteach.engine.compiler.guards import HALT
 
     settings = experiment.settings
     HALT[0] = 0
