@@ -1,6 +1,7 @@
 """The `rlteach` command."""
 
 import argparse
+import os
 from pathlib import Path
 
 from rlteach import copying
@@ -29,20 +30,25 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rlteach", description="The rlteach course.")
     commands = parser.add_subparsers(dest="command", required=True)
     copy = commands.add_parser("copy", help="write the course to a folder; never overwrites")
-    copy.add_argument("folder", type=Path)
+    copy.add_argument("folder", type=_path)
     lab = commands.add_parser(
         "lab",
         help="do that, and open JupyterLab there",
         epilog="Other options, such as --port=8890, go to JupyterLab.",
     )
-    lab.add_argument("folder", type=Path, nargs="?", default=Path("rlteach-course"))
+    lab.add_argument("folder", type=_path, nargs="?", default=Path("rlteach-course"))
     for command in copy, lab:
         command.add_argument(
             "--no-solutions", action="store_true", help="leave out solutions and folded answers"
         )
     refresh = commands.add_parser("refresh", help="re-execute notebooks and write them back")
-    refresh.add_argument("notebooks", nargs="+", type=Path)
+    refresh.add_argument("notebooks", nargs="+", type=_path)
     return parser
+
+
+def _path(text: str) -> Path:
+    """A quoted ~ gets past the shell, and JupyterLab would not expand it."""
+    return Path(os.path.expanduser(text))
 
 
 def _refresh(notebooks: list[Path]) -> None:

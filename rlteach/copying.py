@@ -17,7 +17,7 @@ def copy_course(folder: Path, solutions: bool = True) -> str:
     """Write each file that is not there yet, and say what was written and what was kept."""
     written, same, different = 0, 0, []
     for name, content in _files(solutions):
-        path = folder.expanduser() / name
+        path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with path.open("xb") as file:

@@ -49,6 +49,16 @@ def test_a_folder_that_cannot_be_made_is_a_short_error(tmp_path, capsys):
     assert "file" in capsys.readouterr().err
 
 
+def test_lab_opens_the_folder_that_it_wrote_under_a_quoted_tilde(tmp_path, monkeypatch):
+    launches = []
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launches.append)
+    for home in "HOME", "USERPROFILE":
+        monkeypatch.setenv(home, str(tmp_path))
+    main(["lab", "~/course"])
+    assert launches[0][0] == str(tmp_path / "course")
+    assert (tmp_path / "course" / NOTEBOOKS[0].name).is_file()
+
+
 def test_refresh_keeps_pictures_drops_widgets_and_then_changes_nothing(tmp_path, capsys):
     code = "import rlteach as rl\n@rl.live(x=(0, 4))\ndef line(ax, x):\n    ax.plot([0, x])"
     path = tmp_path / "small.ipynb"
