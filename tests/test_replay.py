@@ -180,6 +180,12 @@ def test_the_cap_is_reported_and_ends_the_run_as_train_would(monkeypatch):
     assert "cap" not in rl.replay(rl.sarsa, ROOM, steps=60).text
 
 
+@pytest.mark.parametrize("option", ["steps", "episodes", "max_steps"])
+def test_an_infinite_limit_leaves_the_cap_in_force(monkeypatch, option):
+    monkeypatch.setattr(player, "MOST_MOVES", 40)
+    assert "cap of 40 moves" in rl.replay(rl.sarsa, ROOM, **{option: np.inf}).text
+
+
 def test_costly_algorithms_are_capped_sooner(monkeypatch):
     monkeypatch.setattr(recorder, "LEAST_WORK", 500)
     monkeypatch.setattr(recorder, "WORK_PER_MOVE", 0)

@@ -38,6 +38,8 @@ def replay(
     world = as_world(world, options.pop("gamma", None))
     episode = checks.whole("episode", episode)
     step = None if step is None else checks.whole("step", step, 0)
+    if options.get("steps") == np.inf:  # to `train`, the same as giving none
+        del options["steps"]
     if options.get("episodes") is None and options.get("steps") is None:
         options["episodes"] = max(EPISODES, episode)
     settings = read_settings(algorithm, world, options)
