@@ -4,7 +4,6 @@ import ast
 import copy
 import inspect
 import textwrap
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -12,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rlteach.recording.origins import readers_lines
 from rlteach.tables import verbatim_html
 
 Case = tuple[dict[str, Any], Any]  # inputs by name, and the expected result
@@ -172,9 +172,7 @@ def _report(inputs: dict[str, Any], expected: Any, result: Any) -> tuple[str, ..
 
 def _show(value: Any) -> str:
     if isinstance(value, _Crash):
-        frames = traceback.walk_tb(value.error.__traceback__)
-        own = [(f, n) for f, n in frames if f.f_globals.get("__name__") == "__main__"]
-        last = traceback.StackSummary.extract(iter(own))[-1:]
+        last = readers_lines(value.error)[-1:]
         where = "".join(f" (line {frame.lineno}: {frame.line})" for frame in last)
         return f"{type(value.error).__name__}: {value.error}{where}"
     if isinstance(value, np.ndarray | np.generic):

@@ -1,5 +1,6 @@
 import inspect
 import re
+import runpy
 import sys
 from collections import defaultdict
 
@@ -113,6 +114,26 @@ def test_an_update_in_a_helper_and_a_draw_inside_an_index():
     ]
     replay = rl.replay(learner, ROOM, episodes=5)
     assert np.array_equal(replay.Q, rl.train(learner, ROOM, episodes=5).Q[0])
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "dist-packages", "my-site-packages-notes"])
+def test_only_the_readers_own_code_is_followed_or_blamed(tmp_path, folder):
+    path = tmp_path / folder / "halving.py"
+    path.parent.mkdir()
+    path.write_text("def halve(Q):\n    Q[0, 0] = Q[0, 0] / 2\n")
+    halve, is_own = runpy.run_path(path)["halve"], folder.startswith("my")
+
+    def learner(env, agent):
+        env.reset()
+        env.step(0)
+        halve(agent.Q)
+
+    assert ("← 1 / 2" in rl.replay(learner, LINE, q0=1).text) == is_own
+    feedback = rl.Exercise(cases=[({"Q": 1}, 1), ({"Q": 2}, 2)]).check(lambda Q: halve(Q))
+    assert ("Q[0, 0] / 2" in repr(feedback)) == is_own
+    figure = rl.live(x=False)(lambda ax, x: x and halve(x))
+    figure.set(x=True)
+    assert ("halve, line 2" in figure.widget.children[-1].value) == is_own
 
 
 def test_watching_has_no_side_effects():

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import traceback
 from html import escape
 from typing import Any
 
@@ -10,6 +9,7 @@ import ipywidgets
 from IPython.core.getipython import get_ipython
 from PIL.Image import Image
 
+from rlteach.recording.origins import readers_lines
 from rlteach.tables import verbatim_html
 
 _shown: dict[str, tuple[int, list["View"]]] = {}
@@ -87,12 +87,7 @@ def plain_html(text: str, css: str = "") -> str:
 
 def error_html(error: BaseException) -> str:
     """The error, with the lines of the reader's own code that led to it."""
-    frames = traceback.walk_tb(error.__traceback__)
-    own = [(f, n) for f, n in frames if not f.f_code.co_filename.count("site-packages")]
-    own = [(f, n) for f, n in own if not f.f_globals.get("__name__", "").startswith("rlteach.")]
-    lines = [
-        f"{f.name}, line {f.lineno}: {f.line}" for f in traceback.StackSummary.extract(iter(own))
-    ]
+    lines = [f"{f.name}, line {f.lineno}: {f.line}" for f in readers_lines(error)]
     text = "\n".join([*lines, f"{type(error).__name__}: {error}"])
     return plain_html(
         text,

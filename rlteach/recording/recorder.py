@@ -19,6 +19,7 @@ from rlteach.engine.progress import progress_bar
 from rlteach.engine.settings import Settings
 from rlteach.recording.formulas import Formula, Listing
 from rlteach.recording.histories import Histories, History
+from rlteach.recording.origins import is_readers
 from rlteach.recording.peeking import NUMBERS, Returned
 
 # Work is counted in lines run, with a changed entry as an eighth of one. It is what takes memory.
@@ -101,7 +102,7 @@ def record(settings: Settings, most_moves: int) -> Recording:
     env, agent = learner.env, learner.agent
     recorder = _Recorder(env, agent, most_work)
     function = inspect.unwrap(algorithm)
-    listing = recorder.listing(function.__code__, function.__module__)
+    listing = recorder.listing(function.__code__, function.__globals__)
     if listing is None:
         raise ValueError(
             f"replay cannot find the source of {algorithm.__name__}: define it in a cell or a file"
@@ -140,12 +141,12 @@ class _Recorder:
             id(Policy.choose.__code__): self.on_choice,
         }
 
-    def listing(self, code: CodeType, module: str | None) -> Listing | None:
+    def listing(self, code: CodeType, namespace: dict[str, Any]) -> Listing | None:
         """The source of a function that is to be followed line by line."""
         if id(code) not in self.listings:
             self.listings[id(code)] = code, None
             with contextlib.suppress(OSError, SyntaxError):
-                if _is_algorithm(code, module or ""):
+                if _is_algorithm(code, namespace):
                     self.listings[id(code)] = code, Listing(code)
         return self.listings[id(code)][1]
 
@@ -153,7 +154,7 @@ class _Recorder:
         code, scopes = frame.f_code, self.scopes
         caller = scopes[-1].line if scopes else None
         if not scopes or frame.f_back is scopes[-1].frame:
-            if listing := self.listing(code, frame.f_globals.get("__name__")):
+            if listing := self.listing(code, frame.f_globals):
                 # A helper that is called once, to do the whole job, explains no single update.
                 passed = dict.fromkeys(frame.f_locals, caller) if caller and self.episodes else {}
                 scopes.append(_Scope(frame, listing, passed))
@@ -257,14 +258,12 @@ class _Recorder:
                 steps.append(Step(steps[-1].state, line.time - 1, None, [line]))
 
 
-def _is_algorithm(code: CodeType, module: str) -> bool:
+def _is_algorithm(code: CodeType, namespace: dict[str, Any]) -> bool:
     """Whether this is a function to follow line by line: ours or the reader's, but no library's."""
+    module = str(namespace.get("__name__"))
     if module.startswith("rlteach.engine") or code.co_name.startswith("<"):
         return False
-    is_library = "site-packages" in code.co_filename or (
-        module.partition(".")[0] in sys.stdlib_module_names
-    )
-    is_followed = module.startswith("rlteach.") or not is_library
+    is_followed = module.startswith("rlteach.") or is_readers(namespace)
     return is_followed and not code.co_flags & inspect.CO_GENERATOR
 
 
