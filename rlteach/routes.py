@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlteach import checks
+from rlteach import checks, policies
 from rlteach.mdp import MDP, require_world
 
 
@@ -17,7 +17,7 @@ class Route(NamedTuple):
         return list(pairwise(self.states))
 
 
-def greedy_paths(world: MDP, Q: Any, seed: int = 0, start: int | None = None) -> list[Route]:
+def greedy_paths(world: MDP, Q: Any, start: int | None = None) -> list[Route]:
     """The greedy route of a table Q, or of each in a stack, from `start` or the likeliest start.
 
     On a map no move slips, and elsewhere each action has its likeliest outcome. Each table breaks
@@ -30,8 +30,9 @@ def greedy_paths(world: MDP, Q: Any, seed: int = 0, start: int | None = None) ->
     if tables.shape[-2:] != world.shape:
         raise ValueError(f"Q must have shape {world.shape} or be a stack of such tables")
     tables = tables.reshape(-1, *world.shape)
-    best = tables == tables.max(axis=-1, keepdims=True)
-    actions = (best * np.random.default_rng(seed).random(tables.shape)).argmax(axis=-1)
+    tables[np.isnan(tables)] = -np.inf  # a run that diverged still gets a route
+    best = policies.greedy(tables) > 0
+    actions = (best * np.random.default_rng(0).random(tables.shape)).argmax(axis=-1)
     after, ends = _usual_outcomes(world)
     routes, states = [], np.arange(world.n_states)
     for choice in actions:

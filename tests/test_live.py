@@ -151,3 +151,14 @@ def test_the_band_is_a_confidence_interval_not_a_spread():
     ax = rl.plot.curve([[0, 0], [2, 2], [0, 0], [2, 2]], Figure().subplots())
     half_width = np.ptp(ax.patches[0].get_xy()[:, 1]) / 2
     assert half_width == pytest.approx(3.182446 * np.std([0, 2, 0, 2], ddof=1) / 2)
+
+
+def test_paths_and_arrows_agree_about_ties():
+    world = rl.MDP.from_outcomes([[[(1, s, 0, True)] for s in range(3)]] * 3)
+
+    def taken(row):
+        return {route.states[-1] for route in rl.greedy_paths(world, np.tile(row, (50, 3, 1)))}
+
+    rounded = [0.1 + 0.2, 0.3, 0.29]
+    assert taken(rounded) == set(np.flatnonzero(rl.greedy(rounded))) == {0, 1}
+    assert taken([np.nan, 1, 2]) == {2} and taken([np.nan] * 3) == {0, 1, 2}
