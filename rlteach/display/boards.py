@@ -1,16 +1,12 @@
 """The picture of one step of a replay: a map if the world has one, and otherwise a table."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
 from PIL.Image import Image
 
 from rlteach.display import maps, marks, style
@@ -58,10 +54,10 @@ class MapBoard:
         maps.grid(self.world, ax, title=scene.title, crowded=True)
         states = self._bring_into_view(ax, scene.state if move else scene.focus)
         wedges = self._wedges(scene.values.shape[1])
-        shapes, scale = self._centres(states)[:, None, None] + wedges, 1 + self.has_numbers
+        centres = maps.places(self.layout, states)
+        shapes, scale = centres[:, None, None] + wedges, 1 + self.has_numbers
         _draw_entries(ax, scene, states, shapes, 0.3, 11 * scale, is_bare=not self.has_numbers)
         if self.has_numbers:
-            centres = self._centres(states)
             _add(
                 ax, centres[:, None] + SQUARE, facecolors="none", edgecolors=style.GREY, zorder=1.3
             )
@@ -69,17 +65,14 @@ class MapBoard:
             _write_values(ax, scene, states, centres + below, 0.94 * wedges, 0.78)
         elif scene.values.shape[1] > 1 and scene.traces is None:
             self._draw_greedy_actions(ax, scene, states)
-        trail = self._centres(scene.visited[-12:])
+        trail = maps.places(self.layout, scene.visited[-12:])
         ax.plot(*trail.T, color=style.INK, alpha=0.2, linewidth=1.5, zorder=1.4)
         if move:
-            colour = style.AMBER if move.choice.at_random or not move.choice.best else "white"
             # Where there are numbers, a pale band under them leaves them legible.
             band: Any = {"color": style.GREY, "lw": 14, "alpha": 0.3, "zorder": 1.4}
             line = band if self.has_numbers else {"color": style.INK, "lw": 3, "zorder": 6}
-            ax.plot(*self._centres([move.s, move.s_next]).T, **line)
-        else:
-            colour = "white"
-        _draw_agent(ax, self._centres([scene.state])[0], colour, 190 / max(self.window[1], 12))
+            ax.plot(*maps.places(self.layout, [move.s, move.s_next]).T, **line)
+        _draw_agent(ax, maps.places(self.layout, scene.state), move, 190 / max(self.window[1], 12))
         self._magnify(axes[1], scene, wedges)
 
     def _magnify(self, ax: Axes, scene: Scene, wedges: np.ndarray) -> None:
@@ -101,7 +94,7 @@ class MapBoard:
         is_best = values == values.max(axis=1, keepdims=True)
         is_clear = (is_best.sum(axis=1) == 1) & (self.layout.cells.ravel()[states] != "S")
         if is_clear.any():
-            centres = self._centres(states[is_clear])
+            centres = maps.places(self.layout, states[is_clear])
             marks.arrows(ax, self.layout, centres, is_best[is_clear].astype(float), 0.26)
 
     def _bring_into_view(self, ax: Axes, state: int) -> np.ndarray:
@@ -114,9 +107,6 @@ class MapBoard:
             ax.set(xlim=(left - 0.55, right - 0.45), ylim=(bottom - 0.45, top - 0.55))
         states = np.arange(shape.prod()).reshape(shape)[top:bottom, left:right].ravel()
         return states[self.world.reachable[states]]
-
-    def _centres(self, states: Any) -> np.ndarray:
-        return np.column_stack(np.divmod(states, self.layout.cells.shape[1])[::-1]).astype(float)
 
     def _wedges(self, count: int) -> np.ndarray:
         if count == 1:
@@ -169,8 +159,7 @@ class TableBoard:
         names = [scene.name] if scene.values.shape[1] < min(world.n_actions, 2) else names
         _label(ax, names, np.column_stack([0 * y - self.width / 2 - 1.5, y]), 0.4)
         if (scene.move or not scene.is_updated.any()) and here in states:
-            explored = move and (move.choice.at_random or not move.choice.best)
-            _draw_agent(ax, (x[states == here][0], -1.65), style.AMBER if explored else "white", 12)
+            _draw_agent(ax, (x[states == here][0], -1.65), move, 12)
         spare = TABLE_WIDTH - self.width * min(self.room, len(self.states))
         left = -(self.width + spare) / 2 - 3
         ax.set(
@@ -187,7 +176,7 @@ def _draw_entries(
     shapes: np.ndarray,
     edge: float,
     dot: float,
-    is_bare: bool = True,
+    is_bare: bool,
 ) -> None:
     """Shade a shape for each entry, outline those just updated, and put a dot on each trace."""
     shapes, is_learned = shapes.reshape(-1, *shapes.shape[2:]), scene.is_learned[states].ravel()
@@ -222,7 +211,9 @@ def _add(ax: Axes, shapes: np.ndarray, **look: Any) -> None:
     ax.add_collection(PolyCollection(shapes, **look), autolim=False)  # type: ignore[arg-type]
 
 
-def _draw_agent(ax: Axes, place: Any, colour: str, size: float) -> None:
+def _draw_agent(ax: Axes, place: Any, move: Move | None, size: float) -> None:
+    has_explored = move and (move.choice.at_random or not move.choice.best)
+    colour = style.AMBER if has_explored else "white"
     ax.plot(*place, "o", color=colour, mec=style.INK, mew=2.5, markersize=size, zorder=7)
 
 
@@ -238,17 +229,5 @@ def _clipped(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
-def _label(ax: Axes, texts: Any, centres: np.ndarray, size: float) -> None:
-    words = [
-        _phrase(_clipped(text)).transformed(Affine2D().scale(size, -size).translate(*centre))
-        for text, centre in zip(texts, centres, strict=True)
-        if text.strip()
-    ]
-    marks.fill(ax, Path.make_compound_path(*words), style.INK, 2)
-
-
-@functools.lru_cache(maxsize=1024)
-def _phrase(text: str) -> Path:
-    path = TextPath((0, 0), style.literal(text), size=1)
-    vertices = np.asarray(path.vertices)
-    return Path(vertices - [vertices[:, 0].max() / 2, 0.36], path.codes)
+def _label(ax: Axes, names: Iterable[str], centres: np.ndarray, size: float) -> None:
+    marks.write(ax, map(_clipped, names), centres, size)

@@ -51,7 +51,7 @@ def grid(
     layout, ax = _layout(world), ax or new_axes()
     height, width = layout.cells.shape
     cells, shown = layout.cells.ravel(), world.reachable
-    centres = np.column_stack(np.divmod(np.arange(cells.size), width)[::-1]).astype(float)
+    centres = places(layout, np.arange(cells.size))
     fill = np.tile(to_rgba(FLOOR), (cells.size, 1))
     own = sorted(set(cells.tolist()) - {*FILLS, *"S.F"})
     for cell, colour in [*FILLS.items(), *zip(own, cycle(OWN_FILLS))]:
@@ -62,14 +62,13 @@ def grid(
         if values.shape != (cells.size,):
             raise ValueError(f"values must have shape ({cells.size},), not {values.shape}")
         fill[shown] = marks.shades(values[shown], limits, cmap)
-        has_numbers = is_small and digits is not None
 
     corners = np.dstack(np.meshgrid(np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5))
     edges = LINES if is_small else "none"
     mesh = QuadMesh(corners, facecolors=fill, edgecolors=edges, linewidth=0.6, antialiased=False)
     ax.add_collection(mesh, autolim=False)
-    if has_numbers:
-        printed = values[shown].round(2)
+    if values is not None and digits is not None and is_small:
+        has_numbers, printed = True, values[shown].round(2)
         is_fractions = (abs(printed) <= 1).all() and (printed % 1).any()
         decimals = 2 * int(is_fractions) if digits == "auto" else digits
         texts = [marks.number(value, decimals) for value in values[shown]]
@@ -106,22 +105,28 @@ def paths(world: MDP, Q: Any, ax: Axes | None = None, **line: Any) -> Axes:
 
 
 def draw_routes(world: MDP, routes: list[Route], ax: Axes, **line: Any) -> Axes:
-    width = _layout(world).cells.shape[1]
-    is_lettered = ~np.isin(_layout(world).cells.ravel(), list(".FCH"))  # lines stop short of these
+    layout = _layout(world)
+    is_lettered = ~np.isin(layout.cells.ravel(), list(".FCH"))  # lines stop short of these
     moves = Counter(move for route in routes for move in set(route.moves()))
     line = {"color": style.INK, "solid_capstyle": "round", "zorder": 3, **line}
-    thickest = line.pop("linewidth", 7 if _has_room_for_text(_layout(world)) else 3)
+    thickest = line.pop("linewidth", 7 if _has_room_for_text(layout) else 3)
     states = np.array(list(moves))
-    ends = np.dstack(np.divmod(states, width)[::-1]).astype(float)
+    ends = places(layout, states)
     ends += 0.42 * is_lettered[states, None] * np.sign(ends[:, ::-1] - ends)
     strokes = np.concatenate([ends, np.full((len(ends), 1, 2), np.nan)], axis=1)
     thickness = np.round(thickest * np.array(list(moves.values())) / len(routes)).clip(0.5)
     for level in np.unique(thickness)[::-1]:
         ax.plot(*strokes[thickness == level].reshape(-1, 2).T, linewidth=level, **line)
         line.pop("label", None)
-    rows, columns = np.divmod([route.states[-1] for route in routes if route.cut_off], width)
-    ax.plot(columns, rows, "x", color=style.INK, markersize=6, markeredgewidth=1.5, zorder=4)
+    loops = places(layout, [route.states[-1] for route in routes if route.cut_off])
+    ax.plot(*loops.T, "x", color=style.INK, markersize=6, markeredgewidth=1.5, zorder=4)
     return ax
+
+
+def places(layout: Layout, states: Any) -> np.ndarray:
+    """The (x, y) of each state's cell, along a new last axis."""
+    rows, columns = np.divmod(states, layout.cells.shape[1])
+    return np.stack([columns, rows], axis=-1).astype(float)
 
 
 def _layout(world: MDP) -> Layout:
@@ -149,9 +154,9 @@ def _landmarks(ax: Axes, layout: Layout, centres: np.ndarray, crowded: np.ndarra
         marks.write(ax, cells[marked & ~crowded], centres[marked & ~crowded], 0.55, z=5)
     else:
         for cell in np.setdiff1d(cells, list(".F#CH")):
-            places = centres[cells == cell]
-            if len(places) <= MOST_ACROSS:  # more would hide the map, and their colour shows them
-                _badges(ax, cell, places, zoom)
+            spots = centres[cells == cell]
+            if len(spots) <= MOST_ACROSS:  # more would hide the map, and their colour shows them
+                _badges(ax, cell, spots, zoom)
     if _has_room_for_text(layout):
         marks.write(ax, ["hole"] * (cells == "H").sum(), centres[cells == "H"], 0.3, "white")
         for row, is_cliff in enumerate(layout.cells == "C"):

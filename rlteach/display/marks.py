@@ -28,7 +28,7 @@ def shades(values: np.ndarray, limits: tuple[float, float] | None, cmap: str) ->
     return 0.5 + 0.5 * colormaps[cmap].with_extremes(bad="white")(share)
 
 
-def number(value: float, digits: int | None) -> str:
+def number(value: float, digits: int) -> str:
     text = f"{value:z.{digits}f}" if abs(value) < 1e5 else f"{value:.0e}"
     return text.replace("-", "−").replace("inf", "∞")
 
@@ -65,7 +65,11 @@ def write(
 @functools.lru_cache(maxsize=4096)
 def _outline(text: str) -> tuple[np.ndarray, np.ndarray]:
     pen, vertices, codes = 0.0, [], []
-    for glyph in map(_glyph, text):
+    for character in text:
+        if character == " ":
+            pen += 0.3
+            continue
+        glyph = _glyph(character)
         points = np.asarray(glyph.vertices)
         vertices.append(points + [pen - points[:, 0].min(), 0])
         codes.append(np.asarray(glyph.codes))
