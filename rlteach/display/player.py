@@ -11,8 +11,10 @@ from IPython.display import display
 
 from rlteach import checks
 from rlteach.display import narration, style
-from rlteach.display.boards import MapBoard, Scene, TableBoard
+from rlteach.display.boards import Scene
 from rlteach.display.listing import code_html
+from rlteach.display.map_board import MapBoard
+from rlteach.display.table_board import TableBoard
 from rlteach.display.views import View, error_html, frame, frame_widget, plain_html
 from rlteach.engine.settings import Algorithm, read_settings
 from rlteach.mdp import MDP
