@@ -4,25 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
-from rlteach import checks, exact, policies
-from rlteach.display import curves, maps, style
+from rlteach import checks
+from rlteach.display import panels, style
 from rlteach.display.canvas import Canvas
 from rlteach.display.controls import slider
 from rlteach.display.figures import STEP_BUDGET, LiveFigure
 from rlteach.engine import settings
-from rlteach.engine.agent import EPSILON_GREEDY
-from rlteach.engine.runs import Runs
 from rlteach.engine.settings import Algorithm
 from rlteach.engine.training import runs_compiled, train
-from rlteach.mdp import MDP
-from rlteach.routes import greedy_paths
 from rlteach.simulator import Simulator, as_world
 
 RUNS, INTERPRETED_RUNS = 100, 10
-MOST_STATES_TO_EVALUATE = 20_000  # over all runs
 
 
 def compare(
@@ -60,23 +54,16 @@ def compare(
         results = []
         for algorithm, names in zip(chosen, accepted, strict=True):
             results.append(train(algorithm, world, **{n: values[n] for n in values if n in names}))
-        _draw_curves(axes["A"], results, colours, ylim)
+        panels.draw_curves(axes["A"], results, colours, ylim)
         if world.layout:
             for panel, runs, colour in zip("BCDEFG", results, colours, strict=False):
-                _draw_paths(axes[panel], runs, colour)
+                panels.draw_paths(axes[panel], runs, colour)
         elif has_table:
-            _draw_values(axes["B"], results, colours)
+            panels.draw_values(axes["B"], results, colours)
 
     names = ", ".join(style.label(algorithm) for algorithm in chosen)
-    outcome = "each run's final greedy path, thicker where more runs agree; × never ends"
-    if world.layout and (world.prob < 1).any():
-        outcome = outcome.replace("never ends", "ends only by slipping, if at all")
-    if world.layout and _mostly_slips(world):
-        outcome = "each run's final greedy actions, larger where more runs agree"
-    outcome = outcome if world.layout else "the exact value of each run's final greedy policy"
-    draw.__doc__ = f"{names} ({world.name}). Left: return while learning. Right: {outcome}."
+    draw.__doc__ = f"{names} ({world.name}). {panels.caption(world)}"
     if not has_table:
-        draw.__doc__ = f"{names} ({world.name}). Return while learning."
         return LiveFigure(draw, ranges, Canvas("A"), budget)
     rows = "BCDEFG"[: len(chosen) if world.layout else 1]
     size = 10, max(4, 1.45 * len(rows))
@@ -98,100 +85,3 @@ def _distinct_colours(algorithms: list[Algorithm]) -> list[str]:
     own = [style.colour(algorithm) for algorithm in algorithms]
     spare = (colour for colour in reversed(style.PALETTE) if colour not in own)
     return [next(spare) if colour in own[:i] else colour for i, colour in enumerate(own)]
-
-
-def _draw_curves(
-    ax: Axes, results: list[Runs], colours: list[str], ylim: tuple[float, float] | None
-) -> None:
-    first = results[0].settings
-    smooth = max(1, round(max(map(curves.shared_episodes, results)) / 50))
-    for runs, colour in zip(results, colours, strict=True):
-        curves.returns(runs, ax, smooth=smooth, key=False, color=colour)
-    settled = [np.asarray(line.get_ydata()) for line in ax.lines]
-    settled = [y[len(y) // 10 :] for y in settled]
-    for label, value, colour in _exact_returns(results):
-        curves.exact(value, ax, label=label, color=colour)
-        settled.append(np.array([value]))
-    if not first.limits.checkpoints_count_steps:
-        ax.set_xlim(0, first.limits.episodes)
-    ax.set_ylim(ylim or _round_limits(np.concatenate(settled)))
-    curves.legend(ax)
-
-
-def _exact_returns(results: list[Runs]) -> list[tuple[str, float, str]]:
-    """What an agent would earn per episode, undiscounted like the curves, if it knew the answer."""
-    world, rule = results[0].world, results[0].settings.behaviour
-    epsilon = rule.exploration.start
-    is_fixed = rule.kind == EPSILON_GREEDY and rule.exploration.power == 0 and epsilon > 0
-    try:
-        best = exact.solve(world)
-        known = [("optimal policy", best, style.INK)]
-        if is_fixed:
-            known = [("best ε-soft policy", exact.solve(world, epsilon), style.BLUE)]
-            around = exact.evaluate(world, policies.epsilon_greedy(best.Q, epsilon))
-            known.append(("ε-greedy around Q*", around, style.ORANGE))
-        if world.gamma < 1:
-            plain = replace(world, gamma=1.0)
-            known = [(text, exact.evaluate(plain, v.policy), colour) for text, v, colour in known]
-    except ValueError:  # there is no table or, without discounting, no value
-        return []
-    return [(f"exact: {text}", v.value, colour) for text, v, colour in known]
-
-
-def _round_limits(values: np.ndarray) -> tuple[float, float]:
-    """Coarse limits, which seldom move, around the data and with room for the legend below."""
-    values = np.append(values[np.isfinite(values)], 0)
-    low, high = values.min(), values.max()
-    unit = 2.0 ** np.ceil(np.log2(((high - low) or 1) / 25)) * 25 if high - low > 10 else 0
-    unit = unit or 2.0 ** np.ceil(np.log2((high - low) or 1))
-    top = np.ceil(4 * high / unit) * unit / 4 + (unit / 20 if high > 0 else 0)
-    return top - 1.8 * unit, top
-
-
-def _draw_paths(ax: Axes, runs: Runs, colour: str) -> None:
-    world, routes = runs.world, greedy_paths(runs.world, runs.Q)
-    lengths = [len(route.states) - 1 for route in routes if not route.cut_off]
-    if (world.prob < 1).any():  # one path says little when moves can slip
-        values = _greedy_values(runs)
-        outcome = (
-            f"median exact value {values[len(values) // 2]:.3g}" if len(values) else "diverged"
-        )
-    else:
-        outcome = f"{len(lengths) / len(routes):.0%} end"
-        outcome += f", in {np.median(lengths):.0f} steps (median)" if lengths else ""
-    has_arrows = _mostly_slips(world) and not runs.diverged.any()
-    maps.grid(world, ax, policy=policies.greedy(runs.Q).mean(axis=0) if has_arrows else None)
-    ax.set_title(f"{style.label(runs)}: {outcome}", fontsize=10.5)
-    if has_arrows:
-        return
-    if np.count_nonzero(world.start) > 1:
-        maps.paths(world, runs.Q, ax, color=colour)
-    else:
-        maps.draw_routes(world, routes, ax, color=colour)
-
-
-def _mostly_slips(world: MDP) -> bool:
-    """Then a good policy may aim at a wall, and its path without slips is no guide."""
-    intended = np.diff(world.pair, prepend=-1) > 0
-    occupied = world.reachable[world.pair // world.n_actions]
-    return bool(np.median(world.prob[intended & occupied]) < 0.5)
-
-
-def _greedy_values(runs: Runs) -> np.ndarray:
-    """The exact values of the final greedy policies, sorted; in a large world, of the first few."""
-    tables = runs.Q[~runs.diverged][: max(3, MOST_STATES_TO_EVALUATE // runs.world.n_states)]
-    if len(tables) == 0:
-        return np.zeros(0)
-    return np.sort(exact.start_values(runs.world, policies.greedy(tables)))
-
-
-def _draw_values(ax: Axes, results: list[Runs], colours: list[str]) -> None:
-    world = results[0].world
-    for runs, colour in zip(results, colours, strict=True):
-        values = _greedy_values(runs)
-        ax.plot(100 * (np.arange(len(values)) + 0.5) / len(values), values, ".", color=colour)
-    curves.exact(exact.solve(world).value, ax, label="exact: optimal")
-    ax.set_xlim(0, 100)
-    ax.set_xlabel("runs, from worst to best (%)")
-    ax.set_ylabel("value of the greedy policy")
-    curves.legend(ax)

@@ -75,13 +75,18 @@ def legend(ax: Axes, loc: Any = "lower right", **options: Any) -> Axes:
     return ax
 
 
+def block_size(episodes: int) -> int:
+    """How many episodes to average together, to leave a curve of about 50 points."""
+    return max(1, round(episodes / 50))
+
+
 def returns(
     runs: Runs, ax: Axes | None = None, *, smooth: int | None = None, key: bool = True, **line: Any
 ) -> Axes:
     """The mean return in each episode, as far as every run got. `key=False` omits the legend."""
     shared = shared_episodes(runs)
     if smooth is None:
-        smooth = max(1, round(shared / 50))
+        smooth = block_size(shared)
     line = {"label": style.label(runs), "color": style.colour(runs)} | line
     ax = curve(runs.returns[:, :shared], ax, smooth=smooth, **line)
     ax.set_xlabel("episode")
