@@ -1,6 +1,7 @@
 """Live figures, `compare` and the shared plots."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 import rlteach as rl
 
 CLIFF = rl.worlds.cliff()
+SEESAW = rl.MDP.from_outcomes([[[(0.5, 1, 1, False)] * 2] * 4, [[(1, 0, -1, False)]] * 4])
 
 
 def lines(ax, x):
@@ -145,6 +147,23 @@ def test_compare_takes_any_world_and_gives_each_option_to_those_that_have_it():
     figure.set(lam=0)
     one_step, traces = figure.canvas.axes[0].lines[:2]
     assert np.array_equal(one_step.get_ydata(), traces.get_ydata())
+
+
+@pytest.mark.parametrize(
+    ("world", "reason"),
+    [
+        (rl.MDP.from_outcomes([[[(1, 0, 1, False)], [(1, 0, 0, True)]]]), "no best policy"),
+        (rl.MDP.from_outcomes([[[(1, 0, -1, False)]]]), "every policy is worth −∞"),
+        (SEESAW, "rewards that cancel"),
+        (replace(SEESAW, layout=rl.grid("SG").layout), "rewards that cancel"),
+    ],
+    ids=["gains", "loses", "cancels", "cancels on a map"],
+)
+def test_compare_without_exact_values_draws_the_curves_and_says_why(world, reason):
+    figure = rl.compare([rl.sarsa], world, runs=3, episodes=5, max_steps=9)
+    (curve,) = figure.canvas.axes[0].lines
+    assert np.isfinite(curve.get_ydata()).all()
+    assert reason in repr(figure) and "legend" not in repr(figure)
 
 
 def test_the_band_is_a_confidence_interval_not_a_spread():

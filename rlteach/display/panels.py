@@ -1,5 +1,6 @@
 """The panels of `compare`: learning curves, and what each run had learned by the end."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -52,8 +53,10 @@ def _exact_returns(results: list[Runs]) -> list[tuple[str, float, str]]:
     world, rule = results[0].world, results[0].settings.behaviour
     epsilon = rule.exploration.start
     is_fixed = rule.kind == EPSILON_GREEDY and rule.exploration.power == 0 and epsilon > 0
+    best = _optimum(world)
+    if best is None:
+        return []
     try:
-        best = exact.solve(world)
         known = [("optimal policy", best, style.INK)]
         if is_fixed:
             known = [("best ε-soft policy", exact.solve(world, epsilon), style.BLUE)]
@@ -62,9 +65,18 @@ def _exact_returns(results: list[Runs]) -> list[tuple[str, float, str]]:
         if world.gamma < 1:
             plain = replace(world, gamma=1.0)
             known = [(text, exact.evaluate(plain, v.policy), colour) for text, v, colour in known]
-    except ValueError:  # there is no table or, without discounting, no value
+        return [(f"exact: {text}", v.value, colour) for text, v, colour in known]
+    except ValueError:  # an undiscounted return need not exist, as in a task with no end
         return []
-    return [(f"exact: {text}", v.value, colour) for text, v, colour in known]
+
+
+def _optimum(world: MDP) -> exact.Values | None:
+    """None if there is no table, or if there is no best policy, and then a note says why."""
+    try:
+        return None if isinstance(world, Simulator) else exact.solve(world)
+    except ValueError as reason:
+        warnings.warn(f"No exact optimum: {reason}.", stacklevel=1)
+        return None
 
 
 def _round_limits(values: np.ndarray) -> tuple[float, float]:
@@ -84,9 +96,9 @@ def draw_paths(ax: Axes, runs: Runs, colour: str) -> None:
     lengths = [len(route.states) - 1 for route in routes if not route.cut_off]
     if (world.prob < 1).any():  # one path says little when moves can slip
         values = _sorted_policy_values(runs)
-        outcome = (
-            f"median exact value {values[len(values) // 2]:.3g}" if len(values) else "diverged"
-        )
+        outcome = "diverged" if runs.diverged.all() else "no exact value"
+        if len(values):
+            outcome = f"median exact value {values[len(values) // 2]:.3g}"
     else:
         outcome = f"{len(lengths) / len(routes):.0%} end"
         outcome += f", in {np.median(lengths):.0f} steps (median)" if lengths else ""
@@ -111,18 +123,23 @@ def _mostly_slips(world: MDP) -> bool:
 def _sorted_policy_values(runs: Runs) -> np.ndarray:
     """The exact values of the final greedy policies, sorted; in a large world, of the first few."""
     tables = runs.Q[~runs.diverged][: max(3, MOST_STATES_TO_EVALUATE // runs.world.n_states)]
-    if len(tables) == 0:
-        return np.zeros(0)
-    return np.sort(exact.start_values(runs.world, policies.greedy(tables)))
+    try:
+        if len(tables):
+            return np.sort(exact.start_values(runs.world, policies.greedy(tables)))
+    except ValueError as reason:
+        warnings.warn(f"{runs.name}: no exact value for a greedy policy: {reason}.", stacklevel=1)
+    return np.zeros(0)
 
 
 def draw_values(ax: Axes, results: list[Runs], colours: list[str]) -> None:
-    world = results[0].world
     for runs, colour in zip(results, colours, strict=True):
         values = _sorted_policy_values(runs)
         ax.plot(100 * (np.arange(len(values)) + 0.5) / len(values), values, ".", color=colour)
-    curves.exact(exact.solve(world).value, ax, label="exact: optimal")
+    if best := _optimum(results[0].world):
+        curves.exact(best.value, ax, label="exact: optimal")
+        curves.legend(ax)
+    elif not any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
+        ax.text(0.5, 0.5, "no finite exact value", ha="center", transform=ax.transAxes)
     ax.set_xlim(0, 100)
     ax.set_xlabel("runs, from worst to best (%)")
     ax.set_ylabel("value of the greedy policy")
-    curves.legend(ax)
