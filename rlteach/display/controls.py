@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets
 
 from rlteach import checks
+from rlteach.display.style import name_of
 
 LABELS = {
     "alpha": "α step size",
@@ -44,7 +45,7 @@ def control(name: str, spec: Any, start: Any = None) -> Any:
     if isinstance(spec, bool):
         return ipywidgets.Checkbox(spec, indent=False, **look)
     if isinstance(spec, list | dict) and spec:
-        options = spec if isinstance(spec, dict) else {_menu_label(o): o for o in spec}
+        options = spec if isinstance(spec, dict) else {name_of(o): o for o in spec}
         values = list(options.values())
         index = next((i for i, v in enumerate(values) if v is start or _same(v, start)), 0)
         return ipywidgets.Dropdown(options=list(options.items()), index=index, **look)
@@ -102,10 +103,6 @@ def _round_step(low: float, high: float) -> float:
         if count >= 15 and math.isclose(count, round(count)):
             return step
     return unit
-
-
-def _menu_label(option: Any) -> str:
-    return str(getattr(option, "__name__", None) or getattr(option, "name", option))
 
 
 def _same(a: Any, b: Any) -> bool:

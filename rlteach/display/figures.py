@@ -11,10 +11,9 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from rlteach import checks
-from rlteach.display import ghosts
+from rlteach.display import ghosts, views
 from rlteach.display.canvas import Canvas
 from rlteach.display.controls import control, describe
-from rlteach.display.views import View, close_widget, error_html, frame, frame_widget, plain_html
 from rlteach.engine.progress import status_line
 from rlteach.engine.training import step_budget
 
@@ -51,7 +50,7 @@ def live(
     return decorate
 
 
-class LiveFigure(View):
+class LiveFigure(views.View):
     """ipywidgets sends a control's next value only when the last is handled, so none queue up."""
 
     def __init__(
@@ -70,7 +69,7 @@ class LiveFigure(View):
         has_seed = "seed" in parameters and "seed" not in specs
         self._first_seed = self.seed = defaults.get("seed", 0) if has_seed else None
         self._ghosts: list[ghosts.Ghost] = []
-        self._pinned, self._is_held = "", False
+        self._pinned = ""
         self._build_widgets()
         try:
             self._render()
@@ -83,12 +82,9 @@ class LiveFigure(View):
     def set(self, **values: Any) -> None:
         """Move several controls, and redraw once."""
         checks.known("control", values, self.controls)
-        self._is_held = True
-        try:
+        with self._held():
             for name, value in values.items():
                 self.controls[name].value = value
-        finally:
-            self._is_held = False
         self.redraw()
 
     def reset(self) -> None:
@@ -110,7 +106,7 @@ class LiveFigure(View):
             self._pinned = f"Pinned ({'faint' if self._ghosts else 'below'}): {self._settings()}"
             self.buttons["Pin"].description = "Unpin"
             if not self._ghosts:
-                self._pictures.children += (frame_widget(self._image.value),)
+                self._pictures.children += (views.frame_widget(self._image.value),)
         self.redraw()
 
     def redraw(self) -> None:
@@ -119,7 +115,7 @@ class LiveFigure(View):
             self._render()
         except (Exception, KeyboardInterrupt) as error:
             self.error = error
-            self._status.value = error_html(error)
+            self._status.value = views.error_html(error)
             self._image.layout.visibility = "hidden"  # it shows the settings of before
 
     def __repr__(self) -> str:
@@ -144,15 +140,16 @@ class LiveFigure(View):
             warnings.simplefilter("always", UserWarning)
             self.picture = contextvars.copy_context().run(self.canvas.render, draw)
         self.error, self.notes = None, list(dict.fromkeys(str(w.message) for w in caught))
-        self._image.value, self._image.layout.visibility = frame(self.picture), "visible"
+        self._image.value, self._image.layout.visibility = views.frame(self.picture), "visible"
         self._show_status("")
 
     def _show_status(self, progress: str) -> None:
         seed = "" if self.seed == self._first_seed else f"Seed {self.seed}."
         quiet = "\n".join(filter(None, [self._caption, seed, self._pinned]))
         loud = "\n".join([progress] if progress else self.notes)
-        bar = "border-left: 4px solid var(--jp-warn-color1); padding-left: 8px; font-weight: 600"
-        self._status.value = (loud and plain_html(loud, bar)) + plain_html(quiet, "opacity: 0.8")
+        self._status.value = (loud and views.warning_html(loud)) + views.plain_html(
+            quiet, "opacity: 0.8"
+        )
 
     def _on_change(self, change: Any) -> None:
         if not isinstance(change.owner, _SLIDERS):
@@ -168,7 +165,7 @@ class LiveFigure(View):
         self._ghosts, self._pinned = [], ""
         self.buttons["Pin"].description = "Pin"
         for picture in self._pictures.children[1:]:
-            close_widget(picture)
+            views.close_widget(picture)
         self._pictures.children = (self._image,)
 
     def _build_widgets(self) -> None:
@@ -181,7 +178,7 @@ class LiveFigure(View):
             button = ipywidgets.Button(description=name, tooltip=tooltip, layout={"width": "auto"})
             button.on_click(lambda _, action=action: action())
             self.buttons[name] = button
-        self._image, self._status = frame_widget(), ipywidgets.HTML()
+        self._image, self._status = views.frame_widget(), ipywidgets.HTML()
         self._pictures = ipywidgets.VBox([self._image])
         top = [*self.controls.values(), ipywidgets.HBox(list(self.buttons.values()))]
         bar = ipywidgets.HBox(top, layout={"flex_flow": "row wrap"})

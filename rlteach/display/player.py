@@ -15,13 +15,14 @@ from rlteach.display.boards import Scene
 from rlteach.display.listing import code_html
 from rlteach.display.map_board import MapBoard
 from rlteach.display.table_board import TableBoard
-from rlteach.display.views import View, error_html, frame, frame_widget, plain_html
+from rlteach.display.views import View, error_html, frame, frame_widget, plain_html, warning_html
 from rlteach.engine.settings import Algorithm, read_settings
 from rlteach.mdp import MDP
 from rlteach.recording.formulas import Listing, number
 from rlteach.recording.histories import History
 from rlteach.recording.recorder import Recording, Step, record
 from rlteach.simulator import as_world
+from rlteach.tables import verbatim_html
 
 EPISODES, MOST_MOVES = 200, 30_000
 MOST_ENTRIES_COMPARED = 4 * 10**8  # every update is found by a look at the whole table
@@ -71,7 +72,6 @@ class Replay(View):
         self._limits: dict[int, tuple[float, float]] = {}
         name = style.label(recording.settings.algorithm)
         self.alt = f"A replay of {name} in the world “{world.name}”, one step at a time."
-        self._is_held = False
         self._build_widgets()
         self.go_to(min(episode, len(recording.episodes)), step)
 
@@ -83,14 +83,11 @@ class Replay(View):
             learning = (i for i, s in enumerate(steps) for u in s.updates if u.table is self._table)
             step = next(learning, 1)
         step = min(checks.whole("step", step, 0), len(steps) - 1)
-        self._is_held = True
-        try:
+        with self._held():
             self.controls["episode"].value = episode
             self.controls["step"].max = max(1, len(steps) - 1)
             self.controls["step"].value = step
             self._play.value = self._firsts[episode - 1] + step
-        finally:
-            self._is_held = False
         self.picture = self._board.render(self._scene(episode, step))
         self._image.value = frame(self.picture)
         self._describe(steps[step])
@@ -162,18 +159,17 @@ class Replay(View):
         notes = self._notes()
         self.text = "\n".join([story, *(numbers for _, numbers in worked), *notes])
         self._words.value = (
-            "".join(plain_html(note, _WARNING) for note in notes)
+            "".join(map(warning_html, notes))
             + plain_html(story, "margin-bottom: 6px")
             + f'<div style="min-height: 6em">{rows}</div>{source}'
             + plain_html(self._key(), "opacity: 0.8; margin-top: 6px")
         )
 
     def _notes(self) -> list[str]:
-        recording = self.recording
-        return [
-            f"The recording stops at its cap of {recording.moves:,} moves, in episode "
-            f"{len(recording.episodes):,}."
-        ] * recording.was_capped
+        if not self.recording.was_capped:
+            return []
+        moves, episode = self.recording.moves, len(self.recording.episodes)
+        return [f"The recording stops at its cap of {moves:,} moves, in episode {episode:,}."]
 
     def _key(self) -> str:
         low, high = map(number, np.round(self._shading(self.controls["episode"].value), 2))
@@ -227,7 +223,6 @@ class Replay(View):
 
 
 _CODE = "font-family: var(--jp-code-font-family, monospace)"
-_WARNING = "border-left: 4px solid var(--jp-warn-color1); padding-left: 8px; font-weight: 600"
 
 
 def _tables_in_use(recording: Recording) -> list[History]:
@@ -240,5 +235,4 @@ def _tables_in_use(recording: Recording) -> list[History]:
 @functools.lru_cache(maxsize=64)
 def _listing_html(listing: Listing, marked: tuple[int, ...]) -> str:
     css = "overflow-x: auto; border-top: 1px solid var(--jp-border-color2); padding-top: 6px"
-    code = code_html(listing.lines, marked)
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{css}">{code}</div>'
+    return verbatim_html(code_html(listing.lines, marked), css)

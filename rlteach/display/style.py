@@ -56,12 +56,12 @@ RC: dict[Any, Any] = {
 
 def label(algorithm: Any) -> str:
     """How an algorithm, or its runs, is named in a figure."""
-    return ALGORITHMS.get(_name(algorithm), (literal(_name(algorithm)),))[0]
+    return ALGORITHMS.get(name_of(algorithm), (literal(name_of(algorithm)),))[0]
 
 
 def colour(algorithm: Any) -> str:
     """The colour that an algorithm keeps throughout the course. Other functions are grey."""
-    return ALGORITHMS.get(_name(algorithm), ("", GREY))[1]
+    return ALGORITHMS.get(name_of(algorithm), ("", GREY))[1]
 
 
 def literal(text: Any) -> str:
@@ -69,5 +69,6 @@ def literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
-def _name(algorithm: Any) -> str:
-    return getattr(algorithm, "__name__", None) or getattr(algorithm, "name", algorithm)
+def name_of(thing: Any) -> str:
+    """The name of a function, a world or some runs; anything else as it prints."""
+    return str(getattr(thing, "__name__", None) or getattr(thing, "name", thing))

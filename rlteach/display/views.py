@@ -2,6 +2,8 @@
 
 import base64
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
@@ -22,6 +24,7 @@ class View:
     picture: Image
     alt: str
     error: BaseException | None = None
+    _is_held = False
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         self._close_earlier_runs_of_this_cell()
@@ -41,6 +44,15 @@ class View:
     def close(self) -> None:
         """Release the widgets, which ipywidgets would otherwise keep for the kernel's lifetime."""
         close_widget(self.widget)
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        """Controls can be moved meanwhile without a redraw for each."""
+        self._is_held = True
+        try:
+            yield
+        finally:
+            self._is_held = False
 
     def _close_earlier_runs_of_this_cell(self) -> None:
         shell: Any = get_ipython()
@@ -83,6 +95,11 @@ def plain_html(text: str, css: str = "") -> str:
     """Text that stays text: neither HTML nor, between dollar signs, mathematics."""
     css = f"white-space: pre-wrap; line-height: 1.4; color: var(--jp-content-font-color1); {css}"
     return verbatim_html(escape(text), css)
+
+
+def warning_html(text: str) -> str:
+    css = "border-left: 4px solid var(--jp-warn-color1); padding-left: 8px; font-weight: 600"
+    return plain_html(text, css)
 
 
 def error_html(error: BaseException) -> str:
