@@ -84,7 +84,7 @@ _DISPLAY = {
     "compare": "rlteach.display.comparison",
     "live": "rlteach.display.figures",
     "map_editor": "rlteach.display.editor",
-    "plot": "rlteach.display",
+    "plot": "rlteach.display.plot",
     "replay": "rlteach.display.player",
     "slider": "rlteach.display.controls",
     "source": "rlteach.display.listing",
@@ -94,9 +94,8 @@ _DISPLAY = {
 def __getattr__(name: str) -> Any:
     if name not in _DISPLAY:
         raise AttributeError(f"module 'rlteach' has no attribute {name!r}")
-    if name == "plot":
-        return import_module("rlteach.display.plot")
-    return getattr(import_module(_DISPLAY[name]), name)
+    module = import_module(_DISPLAY[name])
+    return module if name == "plot" else getattr(module, name)
 
 
 def __dir__() -> list[str]:

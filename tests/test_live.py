@@ -99,6 +99,12 @@ def test_an_error_in_the_first_frame_fails_the_cell():
         rl.live(x=(0, 2))(lambda ax, x=0: 1 / x)
 
 
+def test_panels_take_their_widths_and_heights():
+    figure = rl.live(panels="AB;AC", widths=[2, 1], heights=[3, 1])(lambda axes: None)
+    a, b, c = (ax.get_position() for ax in figure.canvas.axes)
+    assert (a.width / b.width, b.height / c.height) == pytest.approx((2, 3), rel=0.01)
+
+
 def test_pin_new_seed_and_reset():
     @rl.live(x=(1, 3))
     def figure(ax, x=2, seed=0):

@@ -40,7 +40,7 @@ def story(world: MDP, step: Step, table: History) -> str:
 def worked_lines(world: MDP, step: Step, traces: History | None) -> list[Worked]:
     """The step's updates and the lines that computed their ingredients, in the order they ran."""
     lines = list(step.updates)
-    for line in lines:
+    for line in lines:  # which grows, so that an ingredient's own ingredients are found too
         for earlier in line.inputs:
             has_room = len(lines) < len(step.updates) + MOST_DEFINITIONS
             if has_room and earlier not in lines and _explains(earlier, line):

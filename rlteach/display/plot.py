@@ -10,14 +10,9 @@ from rlteach.display.style import AMBER as AMBER
 from rlteach.display.style import BLUE as BLUE
 from rlteach.display.style import GREEN as GREEN
 from rlteach.display.style import GREY as GREY
-from rlteach.display.style import INDIGO as INDIGO
 from rlteach.display.style import INK as INK
-from rlteach.display.style import MAGENTA as MAGENTA
-from rlteach.display.style import OLIVE as OLIVE
 from rlteach.display.style import ORANGE as ORANGE
 from rlteach.display.style import PURPLE as PURPLE
 from rlteach.display.style import SKY as SKY
-from rlteach.display.style import TEAL as TEAL
-from rlteach.display.style import WINE as WINE
 from rlteach.display.style import colour as colour
 from rlteach.display.style import label as label
