@@ -19,16 +19,17 @@ METADATA = {
 def refresh(path: Path) -> bool:
     """Run a notebook and keep what a reader without a kernel can see. Return whether it changed."""
     notebook = nbformat.read(path, as_version=4)
-    notebook.metadata = nbformat.from_dict(METADATA)
+    notebook.metadata = nbformat.from_dict(METADATA)  # run on the standard kernel
     NotebookClient(
         notebook,
         record_timing=False,
         coalesce_streams=True,
         resources={"metadata": {"path": path.parent}},
     ).execute()
-    notebook.metadata = nbformat.from_dict(METADATA)
+    notebook.metadata = nbformat.from_dict(METADATA)  # running added versions and widget state
     for cell in notebook.cells:
         if cell.cell_type == "code":
+            # A finished progress bar leaves empty data. Printed text has no data, and stays.
             cell.outputs = [_still(o) for o in cell.outputs if o.get("data", True)]
         cell.metadata = {k: cell.metadata[k] for k in ("tags", "slideshow") if cell.metadata.get(k)}
         cell.metadata.setdefault("slideshow", {"slide_type": _slide_type(cell)})

@@ -159,13 +159,8 @@ def _call(answer: Any, inputs: dict[str, Any]) -> Any:
 
 
 def _report(inputs: dict[str, Any], expected: Any, result: Any) -> tuple[str, ...]:
-    if not inputs:
-        # The expected value would be the whole solution.
-        return (
-            (f"Your answer: {_show(result)}",)
-            if not isinstance(result, _Crash)
-            else (_show(result),)
-        )
+    if not inputs:  # the expected value would be the whole solution
+        return (f"Your answer: {_show(result)}",)
     case = ", ".join(f"{name} = {_show(value)}" for name, value in inputs.items())
     return f"With {case}", f"expected: {_show(expected)}", f"yours: {_show(result)}"
 
