@@ -230,6 +230,29 @@ def test_buttons_and_play_run_across_episodes_and_stop_at_the_ends():
     assert (episode.value, step.value, replay.error) == (2, 1, None)
 
 
+def test_new_seed_shows_the_next_run_from_end_to_end():
+    replay = rl.replay(rl.sarsa, ROOM, episode=2, steps=200, seed=4)
+    for seed in 5, 6, 7:
+        replay.go_to(2)
+        replay.buttons["New seed"].click()
+        fresh = rl.replay(rl.sarsa, ROOM, episode=2, steps=200, seed=seed)
+        assert np.array_equal(replay.Q, fresh.Q) and replay.picture == fresh.picture
+        assert f"Seed {seed}." in replay.widget.children[1].value
+        replay._play.value = replay._play.max
+        assert replay.controls["episode"].value == len(fresh.recording.episodes)
+
+
+def test_an_error_under_a_new_seed_is_shown_in_place():
+    lives = [1]
+
+    def learner(env, agent):
+        agent.Q[env.reset(), 0] += env.step(0)[1] * lives.pop()
+
+    replay = rl.replay(learner, LINE)
+    replay.new_seed()
+    assert "IndexError" in replay.widget.children[1].value and replay.Q[0, 0] == 2
+
+
 @pytest.mark.parametrize(
     "world",
     [

@@ -1,6 +1,7 @@
-"""The sliders, menus and switches above a live figure."""
+"""The sliders, menus, switches and buttons above a figure."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -60,6 +61,12 @@ def control(name: str, spec: Any, start: Any = None) -> Any:
     look["description"] = spec.label or look["description"]
     look["layout"]["width"] = "340px"
     return _slider(name, spec, start if spec.value is None else spec.value, look)
+
+
+def button(name: str, action: Callable[[], None], tooltip: str | None = None) -> Any:
+    widget = ipywidgets.Button(description=name, tooltip=tooltip, layout={"width": "auto"})
+    widget.on_click(lambda _: action())
+    return widget
 
 
 def describe(widget: Any) -> str:

@@ -13,7 +13,7 @@ from IPython.display import display
 from rlteach import checks
 from rlteach.display import ghosts, views
 from rlteach.display.canvas import Canvas
-from rlteach.display.controls import control, describe
+from rlteach.display.controls import button, control, describe
 from rlteach.engine.progress import status_line
 from rlteach.engine.training import step_budget
 
@@ -147,9 +147,8 @@ class LiveFigure(views.View):
         seed = "" if self.seed == self._first_seed else f"Seed {self.seed}."
         quiet = "\n".join(filter(None, [self._caption, seed, self._pinned]))
         loud = "\n".join([progress] if progress else self.notes)
-        self._status.value = (loud and views.warning_html(loud)) + views.plain_html(
-            quiet, "opacity: 0.8"
-        )
+        warning = loud and views.warning_html(loud)
+        self._status.value = warning + views.plain_html(quiet, "opacity: 0.8")
 
     def _on_change(self, change: Any) -> None:
         if not isinstance(change.owner, _SLIDERS):
@@ -173,11 +172,7 @@ class LiveFigure(views.View):
         if self.seed is not None:
             actions.append(("New seed", self.new_seed, "Run again with other random numbers"))
         actions.append(("Reset", self.reset, "Go back to the first settings"))
-        self.buttons = {}
-        for name, action, tooltip in actions:
-            button = ipywidgets.Button(description=name, tooltip=tooltip, layout={"width": "auto"})
-            button.on_click(lambda _, action=action: action())
-            self.buttons[name] = button
+        self.buttons = {name: button(name, action, tooltip) for name, action, tooltip in actions}
         self._image, self._status = views.frame_widget(), ipywidgets.HTML()
         self._pictures = ipywidgets.VBox([self._image])
         top = [*self.controls.values(), ipywidgets.HBox(list(self.buttons.values()))]

@@ -2,6 +2,7 @@
 
 import functools
 from bisect import bisect_right
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -12,11 +13,13 @@ from IPython.display import display
 from rlteach import checks
 from rlteach.display import narration, style
 from rlteach.display.boards import Scene
+from rlteach.display.controls import button
 from rlteach.display.listing import code_html
 from rlteach.display.map_board import MapBoard
 from rlteach.display.table_board import TableBoard
 from rlteach.display.views import View, error_html, frame, frame_widget, plain_html, warning_html
-from rlteach.engine.settings import Algorithm, read_settings
+from rlteach.engine.progress import status_line
+from rlteach.engine.settings import Algorithm, Settings, read_settings
 from rlteach.mdp import MDP
 from rlteach.recording.formulas import Listing, number
 from rlteach.recording.histories import History
@@ -50,30 +53,31 @@ def replay(
         raise ValueError("a replay shows one run: leave out runs=, and pick the run with seed=")
     checks.whole("episode", episode, 1, settings.limits.episodes)
     most_moves = min(MOST_MOVES, max(1000, MOST_ENTRIES_COMPARED // settings.q0.size))
-    return Replay(record(settings, int(options.get("steps") or most_moves)), episode, step)
+    return Replay(settings, int(options.get("steps") or most_moves), episode, step)
 
 
 class Replay(View):
     """`Q` and `V` are the tables at the end of the run, and `text` is the step now shown."""
 
-    def __init__(self, recording: Recording, episode: int, step: int | None) -> None:
-        self.recording, self.Q, self.V = recording, recording.Q, recording.V
-        self._world = world = recording.settings.world
-        self._firsts = [0, *accumulate(map(len, recording.episodes))]
-        self._tables = _tables_in_use(recording)
-        self._table = self._tables[0]
-        self._traces = next((t for t in self._tables[1:] if t.name in TRACE_NAMES), None)
-        self._initial = self._table.at(0)
-        self._board: MapBoard | TableBoard = (
-            MapBoard(world, world.layout)
-            if world.layout
-            else TableBoard(world, self._initial.shape[1])
-        )
-        self._limits: dict[int, tuple[float, float]] = {}
-        name = style.label(recording.settings.algorithm)
+    def __init__(self, settings: Settings, most_moves: int, episode: int, step: int | None) -> None:
+        self._world = world = settings.world
+        self._first_seed, self._most_moves = settings.seed, most_moves
+        name = style.label(settings.algorithm)
         self.alt = f"A replay of {name} in the world “{world.name}”, one step at a time."
+        recording = record(settings, most_moves)  # first, so that a failure leaves no widgets
         self._build_widgets()
-        self.go_to(min(episode, len(recording.episodes)), step)
+        self._open(recording, episode, step)
+
+    def new_seed(self) -> None:
+        """Record the run that has the next seed, and show the same episode of it."""
+        settings = replace(self.recording.settings, seed=self.recording.settings.seed + 1)
+        earlier = status_line.set(lambda text: setattr(self._words, "value", plain_html(text)))
+        try:
+            self._open(record(settings, self._most_moves), self.controls["episode"].value, None)
+        except (Exception, KeyboardInterrupt) as error:
+            self.error, self._words.value = error, error_html(error)
+        finally:
+            status_line.reset(earlier)
 
     def go_to(self, episode: int, step: int | None = None) -> None:
         """Show a step of an episode: 0 is its start, and the default its first update."""
@@ -105,6 +109,24 @@ class Replay(View):
         display(top._repr_mimebundle_() | still, metadata=metadata, raw=True)
         text = {"text/plain": self.text, "text/html": words.value}
         display(words._repr_mimebundle_() | text, raw=True)
+
+    def _open(self, recording: Recording, episode: int, step: int | None) -> None:
+        self.recording, self.Q, self.V = recording, recording.Q, recording.V
+        self._firsts = [0, *accumulate(map(len, recording.episodes))]
+        self._table, *others = _tables_in_use(recording)
+        self._traces = next((t for t in others if t.name in TRACE_NAMES), None)
+        self._initial = self._table.at(0)
+        world, count = self._world, len(recording.episodes)
+        self._board: MapBoard | TableBoard = (
+            MapBoard(world, world.layout)
+            if world.layout
+            else TableBoard(world, self._initial.shape[1])
+        )
+        self._limits: dict[int, tuple[float, float]] = {}
+        with self._held():
+            self._play.max, self.controls["episode"].max = self._firsts[-1] - 1, count
+        self.controls["episode"].layout.display = None if count > 1 else "none"
+        self.go_to(min(episode, count), step)
 
     def _scene(self, episode: int, index: int) -> Scene:
         steps, table = self.recording.episodes[episode - 1], self._table
@@ -173,6 +195,7 @@ class Replay(View):
 
     def _key(self) -> str:
         low, high = map(number, np.round(self._shading(self.controls["episode"].value), 2))
+        seed = self.recording.settings.seed
         is_large = isinstance(self._board, MapBoard) and not self._board.has_numbers
         has_arrows = is_large and not (self._table.is_of_states or self._traces)
         return (
@@ -181,6 +204,7 @@ class Replay(View):
             "is the agent, filled amber after exploring."
             + (" Arrows are greedy actions." if has_arrows else "")
             + (" Purple dots are traces." if self._traces else "")
+            + (f" Seed {seed}." if seed != self._first_seed else "")
         )
 
     def _show(self, episode: int, step: int | None) -> None:
@@ -196,28 +220,25 @@ class Replay(View):
         self._show(episode, position - self._firsts[episode - 1])
 
     def _build_widgets(self) -> None:
-        def slider(name: str, low: int, high: int) -> Any:
-            look = {"style": {"description_width": "initial"}, "layout": {"flex": "1 1 260px"}}
-            return ipywidgets.IntSlider(low, min=low, max=high, description=name, **look)
+        def slider(name: str, low: int) -> Any:
+            look = {"style": {"description_width": "initial"}, "layout": {"flex": "1 1 220px"}}
+            return ipywidgets.IntSlider(low, min=low, description=name, **look)
 
-        step, episode = slider("step", 0, 1), slider("episode", 1, len(self.recording.episodes))
+        step, episode = slider("step", 0), slider("episode", 1)
         self.controls = {"step": step, "episode": episode}
         step.observe(lambda change: self._show(episode.value, change.new), "value")
         episode.observe(lambda change: self._show(change.new, None), "value")
         # Play drops values when drawing is slow, so its value is a position, not a count of ticks.
-        self._play = play = ipywidgets.Play(
-            max=self._firsts[-1] - 1, interval=300, show_repeat=False
-        )
+        self._play = play = ipywidgets.Play(interval=300, show_repeat=False)
         play.observe(lambda change: self._show_position(change.new), "value")
-        self.buttons = {}
-        for name, by in ("Back", -1), ("Forward", 1):
-            button = ipywidgets.Button(description=name, layout={"width": "auto"})
-            button.on_click(lambda _, by=by: self._show_position(play.value + by))
-            self.buttons[name] = button
-        sliders = [step, episode] if episode.max > 1 else [step]
-        bar = ipywidgets.HBox(
-            [play, *self.buttons.values(), *sliders], layout={"flex_flow": "wrap"}
-        )
+        self.buttons = {
+            "Back": button("Back", lambda: self._show_position(play.value - 1)),
+            "Forward": button("Forward", lambda: self._show_position(play.value + 1)),
+            "New seed": button("New seed", self.new_seed, "Run again with other random numbers"),
+        }
+        back, forward, new_seed = self.buttons.values()
+        parts = [play, back, forward, step, episode, new_seed]
+        bar = ipywidgets.HBox(parts, layout={"flex_flow": "wrap"})
         self._image, self._words = frame_widget(), ipywidgets.HTML()
         self.widget = ipywidgets.VBox([ipywidgets.VBox([bar, self._image]), self._words])
 
