@@ -4,7 +4,6 @@ import ast
 import copy
 import inspect
 import textwrap
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -12,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rlteach.recording.origins import readers_lines
 from rlteach.tables import verbatim_html
 
 Case = tuple[dict[str, Any], Any]  # inputs by name, and the expected result
@@ -159,22 +159,15 @@ def _call(answer: Any, inputs: dict[str, Any]) -> Any:
 
 
 def _report(inputs: dict[str, Any], expected: Any, result: Any) -> tuple[str, ...]:
-    if not inputs:
-        # The expected value would be the whole solution.
-        return (
-            (f"Your answer: {_show(result)}",)
-            if not isinstance(result, _Crash)
-            else (_show(result),)
-        )
+    if not inputs:  # the expected value would be the whole solution
+        return (f"Your answer: {_show(result)}",)
     case = ", ".join(f"{name} = {_show(value)}" for name, value in inputs.items())
     return f"With {case}", f"expected: {_show(expected)}", f"yours: {_show(result)}"
 
 
 def _show(value: Any) -> str:
     if isinstance(value, _Crash):
-        frames = traceback.walk_tb(value.error.__traceback__)
-        own = [(f, n) for f, n in frames if f.f_globals.get("__name__") == "__main__"]
-        last = traceback.StackSummary.extract(iter(own))[-1:]
+        last = readers_lines(value.error)[-1:]
         where = "".join(f" (line {frame.lineno}: {frame.line})" for frame in last)
         return f"{type(value.error).__name__}: {value.error}{where}"
     if isinstance(value, np.ndarray | np.generic):

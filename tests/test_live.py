@@ -1,6 +1,7 @@
 """Live figures, `compare` and the shared plots."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 import rlteach as rl
 
 CLIFF = rl.worlds.cliff()
+SEESAW = rl.MDP.from_outcomes([[[(0.5, 1, 1, False)] * 2] * 4, [[(1, 0, -1, False)]] * 4])
 
 
 def lines(ax, x):
@@ -97,6 +99,12 @@ def test_an_error_in_the_first_frame_fails_the_cell():
         rl.live(x=(0, 2))(lambda ax, x=0: 1 / x)
 
 
+def test_panels_take_their_widths_and_heights():
+    figure = rl.live(panels="AB;AC", widths=[2, 1], heights=[3, 1])(lambda axes: None)
+    a, b, c = (ax.get_position() for ax in figure.canvas.axes)
+    assert (a.width / b.width, b.height / c.height) == pytest.approx((2, 3), rel=0.01)
+
+
 def test_pin_new_seed_and_reset():
     @rl.live(x=(1, 3))
     def figure(ax, x=2, seed=0):
@@ -147,7 +155,35 @@ def test_compare_takes_any_world_and_gives_each_option_to_those_that_have_it():
     assert np.array_equal(one_step.get_ydata(), traces.get_ydata())
 
 
+@pytest.mark.parametrize(
+    ("world", "reason"),
+    [
+        (rl.MDP.from_outcomes([[[(1, 0, 1, False)], [(1, 0, 0, True)]]]), "no best policy"),
+        (rl.MDP.from_outcomes([[[(1, 0, -1, False)]]]), "every policy is worth −∞"),
+        (SEESAW, "rewards that cancel"),
+        (replace(SEESAW, layout=rl.grid("SG").layout), "rewards that cancel"),
+    ],
+    ids=["gains", "loses", "cancels", "cancels on a map"],
+)
+def test_compare_without_exact_values_draws_the_curves_and_says_why(world, reason):
+    figure = rl.compare([rl.sarsa], world, runs=3, episodes=5, max_steps=9)
+    (curve,) = figure.canvas.axes[0].lines
+    assert np.isfinite(curve.get_ydata()).all()
+    assert reason in repr(figure) and "legend" not in repr(figure)
+
+
 def test_the_band_is_a_confidence_interval_not_a_spread():
     ax = rl.plot.curve([[0, 0], [2, 2], [0, 0], [2, 2]], Figure().subplots())
     half_width = np.ptp(ax.patches[0].get_xy()[:, 1]) / 2
     assert half_width == pytest.approx(3.182446 * np.std([0, 2, 0, 2], ddof=1) / 2)
+
+
+def test_paths_and_arrows_agree_about_ties():
+    world = rl.MDP.from_outcomes([[[(1, s, 0, True)] for s in range(3)]] * 3)
+
+    def taken(row):
+        return {route.states[-1] for route in rl.greedy_paths(world, np.tile(row, (50, 3, 1)))}
+
+    rounded = [0.1 + 0.2, 0.3, 0.29]
+    assert taken(rounded) == set(np.flatnonzero(rl.greedy(rounded))) == {0, 1}
+    assert taken([np.nan, 1, 2]) == {2} and taken([np.nan] * 3) == {0, 1, 2}

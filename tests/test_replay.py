@@ -1,5 +1,6 @@
 import inspect
 import re
+import runpy
 import sys
 from collections import defaultdict
 
@@ -115,6 +116,26 @@ def test_an_update_in_a_helper_and_a_draw_inside_an_index():
     assert np.array_equal(replay.Q, rl.train(learner, ROOM, episodes=5).Q[0])
 
 
+@pytest.mark.parametrize("folder", ["site-packages", "dist-packages", "my-site-packages-notes"])
+def test_only_the_readers_own_code_is_followed_or_blamed(tmp_path, folder):
+    path = tmp_path / folder / "halving.py"
+    path.parent.mkdir()
+    path.write_text("def halve(Q):\n    Q[0, 0] = Q[0, 0] / 2\n")
+    halve, is_own = runpy.run_path(path)["halve"], folder.startswith("my")
+
+    def learner(env, agent):
+        env.reset()
+        env.step(0)
+        halve(agent.Q)
+
+    assert ("← 1 / 2" in rl.replay(learner, LINE, q0=1).text) == is_own
+    feedback = rl.Exercise(cases=[({"Q": 1}, 1), ({"Q": 2}, 2)]).check(lambda Q: halve(Q))
+    assert ("Q[0, 0] / 2" in repr(feedback)) == is_own
+    figure = rl.live(x=False)(lambda ax, x: x and halve(x))
+    figure.set(x=True)
+    assert ("halve, line 2" in figure.widget.children[-1].value) == is_own
+
+
 def test_watching_has_no_side_effects():
     seen, calls = defaultdict(float), []
 
@@ -180,6 +201,12 @@ def test_the_cap_is_reported_and_ends_the_run_as_train_would(monkeypatch):
     assert "cap" not in rl.replay(rl.sarsa, ROOM, steps=60).text
 
 
+@pytest.mark.parametrize("option", ["steps", "episodes", "max_steps"])
+def test_an_infinite_limit_leaves_the_cap_in_force(monkeypatch, option):
+    monkeypatch.setattr(player, "MOST_MOVES", 40)
+    assert "cap of 40 moves" in rl.replay(rl.sarsa, ROOM, **{option: np.inf}).text
+
+
 def test_costly_algorithms_are_capped_sooner(monkeypatch):
     monkeypatch.setattr(recorder, "LEAST_WORK", 500)
     monkeypatch.setattr(recorder, "WORK_PER_MOVE", 0)
@@ -201,6 +228,29 @@ def test_buttons_and_play_run_across_episodes_and_stop_at_the_ends():
     assert places == [10, 11, 12, 20, 21, 22, 22, 21, 20, 12]
     replay._play.value = 4
     assert (episode.value, step.value, replay.error) == (2, 1, None)
+
+
+def test_new_seed_shows_the_next_run_from_end_to_end():
+    replay = rl.replay(rl.sarsa, ROOM, episode=2, steps=200, seed=4)
+    for seed in 5, 6, 7:
+        replay.go_to(2)
+        replay.buttons["New seed"].click()
+        fresh = rl.replay(rl.sarsa, ROOM, episode=2, steps=200, seed=seed)
+        assert np.array_equal(replay.Q, fresh.Q) and replay.picture == fresh.picture
+        assert f"Seed {seed}." in replay.widget.children[1].value
+        replay._play.value = replay._play.max
+        assert replay.controls["episode"].value == len(fresh.recording.episodes)
+
+
+def test_an_error_under_a_new_seed_is_shown_in_place():
+    lives = [1]
+
+    def learner(env, agent):
+        agent.Q[env.reset(), 0] += env.step(0)[1] * lives.pop()
+
+    replay = rl.replay(learner, LINE)
+    replay.new_seed()
+    assert "IndexError" in replay.widget.children[1].value and replay.Q[0, 0] == 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""The sliders, menus and switches above a live figure."""
+"""The sliders, menus, switches and buttons above a figure."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import ipywidgets
 
 from rlteach import checks
+from rlteach.display.style import name_of
 
 LABELS = {
     "alpha": "α step size",
@@ -44,7 +46,7 @@ def control(name: str, spec: Any, start: Any = None) -> Any:
     if isinstance(spec, bool):
         return ipywidgets.Checkbox(spec, indent=False, **look)
     if isinstance(spec, list | dict) and spec:
-        options = spec if isinstance(spec, dict) else {_menu_label(o): o for o in spec}
+        options = spec if isinstance(spec, dict) else {name_of(o): o for o in spec}
         values = list(options.values())
         index = next((i for i, v in enumerate(values) if v is start or _same(v, start)), 0)
         return ipywidgets.Dropdown(options=list(options.items()), index=index, **look)
@@ -59,6 +61,12 @@ def control(name: str, spec: Any, start: Any = None) -> Any:
     look["description"] = spec.label or look["description"]
     look["layout"]["width"] = "340px"
     return _slider(name, spec, start if spec.value is None else spec.value, look)
+
+
+def button(name: str, action: Callable[[], None], tooltip: str | None = None) -> Any:
+    widget = ipywidgets.Button(description=name, tooltip=tooltip, layout={"width": "auto"})
+    widget.on_click(lambda _: action())
+    return widget
 
 
 def describe(widget: Any) -> str:
@@ -102,10 +110,6 @@ def _round_step(low: float, high: float) -> float:
         if count >= 15 and math.isclose(count, round(count)):
             return step
     return unit
-
-
-def _menu_label(option: Any) -> str:
-    return str(getattr(option, "__name__", None) or getattr(option, "name", option))
 
 
 def _same(a: Any, b: Any) -> bool:

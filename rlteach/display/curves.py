@@ -75,24 +75,20 @@ def legend(ax: Axes, loc: Any = "lower right", **options: Any) -> Axes:
     return ax
 
 
+def block_size(episodes: int) -> int:
+    """How many episodes to average together, to leave a curve of about 50 points."""
+    return max(1, round(episodes / 50))
+
+
 def returns(
     runs: Runs, ax: Axes | None = None, *, smooth: int | None = None, key: bool = True, **line: Any
 ) -> Axes:
     """The mean return in each episode, as far as every run got. `key=False` omits the legend."""
-    shared = shared_episodes(runs)
+    shared = runs.shared_episodes
     if smooth is None:
-        smooth = max(1, round(shared / 50))
+        smooth = block_size(shared)
     line = {"label": style.label(runs), "color": style.colour(runs)} | line
     ax = curve(runs.returns[:, :shared], ax, smooth=smooth, **line)
     ax.set_xlabel("episode")
     ax.set_ylabel("return per episode")
     return legend(ax) if key else ax
-
-
-def shared_episodes(runs: Runs) -> int:
-    """How many episodes every run played out. Later ones would average the lucky runs alone."""
-    last = np.maximum(runs.episodes - 1, 0)[:, None]
-    out_of_steps = runs.lengths.sum(axis=1) == runs.settings.limits.steps
-    if not out_of_steps.any():
-        return int(runs.episodes.min())
-    return int((runs.episodes - out_of_steps * np.take_along_axis(runs.cut, last, 1)[:, 0]).min())

@@ -2,6 +2,7 @@
 
 import functools
 from bisect import bisect_right
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -11,15 +12,20 @@ from IPython.display import display
 
 from rlteach import checks
 from rlteach.display import narration, style
-from rlteach.display.boards import MapBoard, Scene, TableBoard
+from rlteach.display.boards import Scene
+from rlteach.display.controls import button
 from rlteach.display.listing import code_html
-from rlteach.display.views import View, error_html, frame, frame_widget, plain_html
-from rlteach.engine.settings import Algorithm, read_settings
+from rlteach.display.map_board import MapBoard
+from rlteach.display.table_board import TableBoard
+from rlteach.display.views import View, error_html, frame, frame_widget, plain_html, warning_html
+from rlteach.engine.progress import status_line
+from rlteach.engine.settings import Algorithm, Settings, read_settings
 from rlteach.mdp import MDP
 from rlteach.recording.formulas import Listing, number
 from rlteach.recording.histories import History
 from rlteach.recording.recorder import Recording, Step, record
 from rlteach.simulator import as_world
+from rlteach.tables import verbatim_html
 
 EPISODES, MOST_MOVES = 200, 30_000
 MOST_ENTRIES_COMPARED = 4 * 10**8  # every update is found by a look at the whole table
@@ -38,6 +44,8 @@ def replay(
     world = as_world(world, options.pop("gamma", None))
     episode = checks.whole("episode", episode)
     step = None if step is None else checks.whole("step", step, 0)
+    if options.get("steps") == np.inf:  # to `train`, the same as giving none
+        del options["steps"]
     if options.get("episodes") is None and options.get("steps") is None:
         options["episodes"] = max(EPISODES, episode)
     settings = read_settings(algorithm, world, options)
@@ -45,31 +53,31 @@ def replay(
         raise ValueError("a replay shows one run: leave out runs=, and pick the run with seed=")
     checks.whole("episode", episode, 1, settings.limits.episodes)
     most_moves = min(MOST_MOVES, max(1000, MOST_ENTRIES_COMPARED // settings.q0.size))
-    return Replay(record(settings, int(options.get("steps") or most_moves)), episode, step)
+    return Replay(settings, int(options.get("steps") or most_moves), episode, step)
 
 
 class Replay(View):
     """`Q` and `V` are the tables at the end of the run, and `text` is the step now shown."""
 
-    def __init__(self, recording: Recording, episode: int, step: int | None) -> None:
-        self.recording, self.Q, self.V = recording, recording.Q, recording.V
-        self._world = world = recording.settings.world
-        self._firsts = [0, *accumulate(map(len, recording.episodes))]
-        self._tables = _tables_in_use(recording)
-        self._table = self._tables[0]
-        self._traces = next((t for t in self._tables[1:] if t.name in TRACE_NAMES), None)
-        self._initial = self._table.at(0)
-        self._board: MapBoard | TableBoard = (
-            MapBoard(world, world.layout)
-            if world.layout
-            else TableBoard(world, self._initial.shape[1])
-        )
-        self._limits: dict[int, tuple[float, float]] = {}
-        name = style.label(recording.settings.algorithm)
+    def __init__(self, settings: Settings, most_moves: int, episode: int, step: int | None) -> None:
+        self._world = world = settings.world
+        self._first_seed, self._most_moves = settings.seed, most_moves
+        name = style.label(settings.algorithm)
         self.alt = f"A replay of {name} in the world “{world.name}”, one step at a time."
-        self._is_held = False
+        recording = record(settings, most_moves)  # first, so that a failure leaves no widgets
         self._build_widgets()
-        self.go_to(min(episode, len(recording.episodes)), step)
+        self._open(recording, episode, step)
+
+    def new_seed(self) -> None:
+        """Record the run that has the next seed, and show the same episode of it."""
+        settings = replace(self.recording.settings, seed=self.recording.settings.seed + 1)
+        earlier = status_line.set(lambda text: setattr(self._words, "value", plain_html(text)))
+        try:
+            self._open(record(settings, self._most_moves), self.controls["episode"].value, None)
+        except (Exception, KeyboardInterrupt) as error:
+            self.error, self._words.value = error, error_html(error)
+        finally:
+            status_line.reset(earlier)
 
     def go_to(self, episode: int, step: int | None = None) -> None:
         """Show a step of an episode: 0 is its start, and the default its first update."""
@@ -79,14 +87,11 @@ class Replay(View):
             learning = (i for i, s in enumerate(steps) for u in s.updates if u.table is self._table)
             step = next(learning, 1)
         step = min(checks.whole("step", step, 0), len(steps) - 1)
-        self._is_held = True
-        try:
+        with self._held():
             self.controls["episode"].value = episode
             self.controls["step"].max = max(1, len(steps) - 1)
             self.controls["step"].value = step
             self._play.value = self._firsts[episode - 1] + step
-        finally:
-            self._is_held = False
         self.picture = self._board.render(self._scene(episode, step))
         self._image.value = frame(self.picture)
         self._describe(steps[step])
@@ -104,6 +109,24 @@ class Replay(View):
         display(top._repr_mimebundle_() | still, metadata=metadata, raw=True)
         text = {"text/plain": self.text, "text/html": words.value}
         display(words._repr_mimebundle_() | text, raw=True)
+
+    def _open(self, recording: Recording, episode: int, step: int | None) -> None:
+        self.recording, self.Q, self.V = recording, recording.Q, recording.V
+        self._firsts = [0, *accumulate(map(len, recording.episodes))]
+        self._table, *others = _tables_in_use(recording)
+        self._traces = next((t for t in others if t.name in TRACE_NAMES), None)
+        self._initial = self._table.at(0)
+        world, count = self._world, len(recording.episodes)
+        self._board: MapBoard | TableBoard = (
+            MapBoard(world, world.layout)
+            if world.layout
+            else TableBoard(world, self._initial.shape[1])
+        )
+        self._limits: dict[int, tuple[float, float]] = {}
+        with self._held():
+            self._play.max, self.controls["episode"].max = self._firsts[-1] - 1, count
+        self.controls["episode"].layout.display = None if count > 1 else "none"
+        self.go_to(min(episode, count), step)
 
     def _scene(self, episode: int, index: int) -> Scene:
         steps, table = self.recording.episodes[episode - 1], self._table
@@ -158,21 +181,21 @@ class Replay(View):
         notes = self._notes()
         self.text = "\n".join([story, *(numbers for _, numbers in worked), *notes])
         self._words.value = (
-            "".join(plain_html(note, _WARNING) for note in notes)
+            "".join(map(warning_html, notes))
             + plain_html(story, "margin-bottom: 6px")
             + f'<div style="min-height: 6em">{rows}</div>{source}'
             + plain_html(self._key(), "opacity: 0.8; margin-top: 6px")
         )
 
     def _notes(self) -> list[str]:
-        recording = self.recording
-        return [
-            f"The recording stops at its cap of {recording.moves:,} moves, in episode "
-            f"{len(recording.episodes):,}."
-        ] * recording.was_capped
+        if not self.recording.was_capped:
+            return []
+        moves, episode = self.recording.moves, len(self.recording.episodes)
+        return [f"The recording stops at its cap of {moves:,} moves, in episode {episode:,}."]
 
     def _key(self) -> str:
         low, high = map(number, np.round(self._shading(self.controls["episode"].value), 2))
+        seed = self.recording.settings.seed
         is_large = isinstance(self._board, MapBoard) and not self._board.has_numbers
         has_arrows = is_large and not (self._table.is_of_states or self._traces)
         return (
@@ -181,6 +204,7 @@ class Replay(View):
             "is the agent, filled amber after exploring."
             + (" Arrows are greedy actions." if has_arrows else "")
             + (" Purple dots are traces." if self._traces else "")
+            + (f" Seed {seed}." if seed != self._first_seed else "")
         )
 
     def _show(self, episode: int, step: int | None) -> None:
@@ -196,34 +220,30 @@ class Replay(View):
         self._show(episode, position - self._firsts[episode - 1])
 
     def _build_widgets(self) -> None:
-        def slider(name: str, low: int, high: int) -> Any:
-            look = {"style": {"description_width": "initial"}, "layout": {"flex": "1 1 260px"}}
-            return ipywidgets.IntSlider(low, min=low, max=high, description=name, **look)
+        def slider(name: str, low: int) -> Any:
+            look = {"style": {"description_width": "initial"}, "layout": {"flex": "1 1 220px"}}
+            return ipywidgets.IntSlider(low, min=low, description=name, **look)
 
-        step, episode = slider("step", 0, 1), slider("episode", 1, len(self.recording.episodes))
+        step, episode = slider("step", 0), slider("episode", 1)
         self.controls = {"step": step, "episode": episode}
         step.observe(lambda change: self._show(episode.value, change.new), "value")
         episode.observe(lambda change: self._show(change.new, None), "value")
         # Play drops values when drawing is slow, so its value is a position, not a count of ticks.
-        self._play = play = ipywidgets.Play(
-            max=self._firsts[-1] - 1, interval=300, show_repeat=False
-        )
+        self._play = play = ipywidgets.Play(interval=300, show_repeat=False)
         play.observe(lambda change: self._show_position(change.new), "value")
-        self.buttons = {}
-        for name, by in ("Back", -1), ("Forward", 1):
-            button = ipywidgets.Button(description=name, layout={"width": "auto"})
-            button.on_click(lambda _, by=by: self._show_position(play.value + by))
-            self.buttons[name] = button
-        sliders = [step, episode] if episode.max > 1 else [step]
-        bar = ipywidgets.HBox(
-            [play, *self.buttons.values(), *sliders], layout={"flex_flow": "wrap"}
-        )
+        self.buttons = {
+            "Back": button("Back", lambda: self._show_position(play.value - 1)),
+            "Forward": button("Forward", lambda: self._show_position(play.value + 1)),
+            "New seed": button("New seed", self.new_seed, "Run again with other random numbers"),
+        }
+        back, forward, new_seed = self.buttons.values()
+        parts = [play, back, forward, step, episode, new_seed]
+        bar = ipywidgets.HBox(parts, layout={"flex_flow": "wrap"})
         self._image, self._words = frame_widget(), ipywidgets.HTML()
         self.widget = ipywidgets.VBox([ipywidgets.VBox([bar, self._image]), self._words])
 
 
 _CODE = "font-family: var(--jp-code-font-family, monospace)"
-_WARNING = "border-left: 4px solid var(--jp-warn-color1); padding-left: 8px; font-weight: 600"
 
 
 def _tables_in_use(recording: Recording) -> list[History]:
@@ -236,5 +256,4 @@ def _tables_in_use(recording: Recording) -> list[History]:
 @functools.lru_cache(maxsize=64)
 def _listing_html(listing: Listing, marked: tuple[int, ...]) -> str:
     css = "overflow-x: auto; border-top: 1px solid var(--jp-border-color2); padding-top: 6px"
-    code = code_html(listing.lines, marked)
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{css}">{code}</div>'
+    return verbatim_html(code_html(listing.lines, marked), css)

@@ -2,7 +2,8 @@
 
 import base64
 import io
-import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
@@ -10,6 +11,7 @@ import ipywidgets
 from IPython.core.getipython import get_ipython
 from PIL.Image import Image
 
+from rlteach.recording.origins import readers_lines
 from rlteach.tables import verbatim_html
 
 _shown: dict[str, tuple[int, list["View"]]] = {}
@@ -22,6 +24,7 @@ class View:
     picture: Image
     alt: str
     error: BaseException | None = None
+    _is_held = False
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         self._close_earlier_runs_of_this_cell()
@@ -41,6 +44,15 @@ class View:
     def close(self) -> None:
         """Release the widgets, which ipywidgets would otherwise keep for the kernel's lifetime."""
         close_widget(self.widget)
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        """Controls can be moved meanwhile without a redraw for each."""
+        self._is_held = True
+        try:
+            yield
+        finally:
+            self._is_held = False
 
     def _close_earlier_runs_of_this_cell(self) -> None:
         shell: Any = get_ipython()
@@ -85,14 +97,14 @@ def plain_html(text: str, css: str = "") -> str:
     return verbatim_html(escape(text), css)
 
 
+def warning_html(text: str) -> str:
+    css = "border-left: 4px solid var(--jp-warn-color1); padding-left: 8px; font-weight: 600"
+    return plain_html(text, css)
+
+
 def error_html(error: BaseException) -> str:
     """The error, with the lines of the reader's own code that led to it."""
-    frames = traceback.walk_tb(error.__traceback__)
-    own = [(f, n) for f, n in frames if not f.f_code.co_filename.count("site-packages")]
-    own = [(f, n) for f, n in own if not f.f_globals.get("__name__", "").startswith("rlteach.")]
-    lines = [
-        f"{f.name}, line {f.lineno}: {f.line}" for f in traceback.StackSummary.extract(iter(own))
-    ]
+    lines = [f"{f.name}, line {f.lineno}: {f.line}" for f in readers_lines(error)]
     text = "\n".join([*lines, f"{type(error).__name__}: {error}"])
     return plain_html(
         text,
