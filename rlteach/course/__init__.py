@@ -1,1 +1,1 @@
-"""What a single chapter needs: its special drawings and its exercise checks."""
+"""What single chapters need: drawings and worlds in `chNN`, and exercise checks in `exNN`."""

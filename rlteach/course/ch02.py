@@ -7,10 +7,6 @@ from matplotlib.axes import Axes
 
 from rlteach.averages import mean_and_margin
 from rlteach.course.ch01 import SHADE, as_one_line, plain_ticks
-from rlteach.course.ch02_exercises import action_values as action_values
-from rlteach.course.ch02_exercises import longest_corridor as longest_corridor
-from rlteach.course.ch02_exercises import per_decision as per_decision
-from rlteach.course.ch02_exercises import two_episodes as two_episodes
 from rlteach.display import plot
 
 ORDINARY, WEIGHTED = plot.AMBER, plot.GREEN

@@ -8,9 +8,6 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import to_rgba_array
 
 import rlteach as rl
-from rlteach.course.ch04_exercises import fastest_decay as fastest_decay
-from rlteach.course.ch04_exercises import first_visit_values as first_visit_values
-from rlteach.course.ch04_exercises import two_estimates as two_estimates
 from rlteach.display import plot
 from rlteach.engine.schedules import Schedule
 

@@ -1,13 +1,12 @@
-"""Chapter 07, Q-learning: drawings and exercise checks."""
+"""Chapter 07, Q-learning: drawings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 import rlteach as rl
-from rlteach.course.probes import learn
 from rlteach.display import plot
 
 STAGES = "1. value iteration", "2. in terms of Q", "3. with a step size", "4. with samples"
@@ -69,150 +68,3 @@ def draw_progress(axes: Sequence[Axes], runs: rl.Runs) -> None:
     rarest = np.median(runs.visits.min(axis=-1), axis=0)
     plot.grid(world, visits, values=rarest, limits=(0, 2500), cmap="Oranges")
     visits.set_title("tries of the least-tried action\n(median over runs)")
-
-
-three_steps = rl.Exercise(
-    expected={"keep": 1.4, "gamble": 1.8},
-    mistakes=[
-        rl.Mistake(
-            "Bootstrapping past termination",
-            "tails ends the game, so that step's target is its reward alone.",
-            {"keep": 1.4, "gamble": 2.7},
-        ),
-        rl.Mistake(
-            "The same action again",
-            "the target looks ahead with the largest entry of the row, not the one being updated.",
-            {"keep": 0.5, "gamble": 1.8},
-        ),
-        rl.Mistake(
-            "Discount dropped",
-            "the value of the next state is multiplied by γ = ½.",
-            {"keep": 2.4, "gamble": 1.9},
-        ),
-    ],
-    praise="One tails halved the gamble's value. That is why the step size must shrink.",
-)
-
-
-def _operator(
-    ahead: Callable[[np.ndarray], Any] = np.max, stops: bool = True, discounts: bool = True
-) -> Callable[..., float]:
-    def entry(outcomes: Any, Q: np.ndarray, gamma: float) -> float:
-        prob, s_next, r, ends = map(np.array, zip(*outcomes, strict=True))
-        weight = prob * (gamma if discounts else 1) * ~(ends & stops)
-        return prob @ r + np.max(weight @ np.array([ahead(Q[s]) for s in s_next]))
-
-    return entry
-
-
-_TABLE = np.array([[4.0, 0.0], [2.0, 8.0]])
-
-operator_entry = rl.Exercise(
-    cases=[
-        ({"outcomes": outcomes, "Q": _TABLE, "gamma": gamma}, expected)
-        for outcomes, gamma, expected in [
-            ([(1, 1, 1, False)], 1, 9),
-            ([(1, 1, 1, False)], 0.5, 5),
-            ([(0.5, 0, 6, False), (0.5, 0, 0, True)], 0.5, 4),
-            ([(0.75, 0, 0, False), (0.25, 1, 4, False)], 1, 6),
-        ]
-    ],
-    mistakes=[
-        rl.Mistake(
-            "Maximum outside the expectation",
-            "this commits to one next action for all outcomes. The agent sees where it has landed "
-            "before it chooses, so each next state gets its own maximum.",
-            _operator(ahead=np.asarray),
-        ),
-        rl.Mistake(
-            "Probabilities ignored",
-            "the outcomes are not equally likely, so each target is weighted by its probability.",
-            lambda outcomes, Q, gamma: np.mean(
-                [_operator()([(1, *outcome[1:])], Q, gamma) for outcome in outcomes]
-            ),
-        ),
-        rl.Mistake(
-            "A plain average",
-            "the mean of the next row is the value of acting at random. H takes its maximum.",
-            _operator(ahead=np.mean),
-        ),
-        rl.Mistake(
-            "Bootstrapping past termination",
-            "an outcome that terminates contributes its reward and nothing more.",
-            _operator(stops=False),
-        ),
-        rl.Mistake(
-            "Discount dropped",
-            "the next state's value arrives one step later, so it is multiplied by γ.",
-            _operator(discounts=False),
-        ),
-    ],
-)
-
-
-def _learner(
-    weighs_target: bool = False, weighs_step: bool = False, follows_behaviour: bool = False
-) -> Callable[[rl.Env, rl.Agent], None]:
-    def learner(env: rl.Env, agent: rl.Agent) -> None:
-        Q, policy = agent.Q, agent.behaviour if follows_behaviour else agent.target
-        while env.has_episodes_left():
-            s = env.reset()
-            while env.running():
-                a = agent.choose(Q, s)
-                s_next, r, terminated = env.step(a)
-                rho = agent.target.prob(Q, s, a) / agent.behaviour.prob(Q, s, a)
-                target = r if terminated else r + env.gamma * policy.expectation(Q, s_next)
-                error = (rho if weighs_target else 1) * target - Q[s, a]
-                Q[s, a] += agent.step_size(s, a) * (rho if weighs_step else 1) * error
-                s = s_next
-
-    return learner
-
-
-_CHOICE = rl.MDP.from_outcomes(
-    [[[(1, 0, 1, True)], [(1, 0, 2, True)]]], name="one state; its actions pay 1 or 2 and end"
-)
-_FORK = rl.MDP.from_outcomes(
-    [[[(1, 1, 0, False)]] * 2, [[(1, 1, 1, True)], [(1, 1, 5, True)]]],
-    name="two states; both actions lead to the second, where they pay 1 or 5 and end",
-)
-_TRIAL = {"behaviour": "uniform", "alpha": 0.5, "episodes": 200}
-
-no_ratio = rl.Exercise(
-    run=learn,
-    cases=[
-        ({"world": _CHOICE, "target": [[1, 0]], **_TRIAL}, [[1, 2]]),
-        ({"world": _FORK, "target": [[0.25, 0.75]] * 2, **_TRIAL}, [[4, 4], [1, 5]]),
-    ],
-    starter=_learner(weighs_target=True),
-    mistakes=[
-        rl.Mistake(
-            "Q's weight includes its own action",
-            "with the ratio on the whole update it only rescales the step size, and an action that "
-            "π never takes is never learned. Q(s, a) already assumes a: it needs no ratio.",
-            _learner(weighs_step=True),
-        ),
-        rl.Mistake(
-            "On-policy now",
-            "this averages the next action under the behaviour, so it learns that policy's values.",
-            _learner(follows_behaviour=True),
-        ),
-    ],
-)
-
-passes = rl.Exercise(
-    expected={"forwards": 33, "backwards": 24},
-    mistakes=[
-        rl.Mistake(
-            "Swapped",
-            "which order lets a step use the update just made to its successor?",
-            {"forwards": 24, "backwards": 33},
-        ),
-        rl.Mistake(
-            "The wrong step size",
-            "these are the answers for α = 1. The question has α = ½.",
-            {"forwards": 10, "backwards": 1},
-        ),
-    ],
-    praise="Same data, same update and same limit: only the order changed.",
-)

@@ -1,6 +1,6 @@
-"""Chapter 09, exploration: worlds, drawings and exercise checks."""
+"""Chapter 09, exploration: worlds and drawings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -133,92 +133,3 @@ def draw_schedules(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None
     right.set(xlim=(0, k[-1]), ylim=(-0.02, 0.7), xlabel="pulls", ylabel="greedy arm is wrong")
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     plot.legend(left, "upper left")
-
-
-nine_in_ten = rl.Exercise(
-    expected={"temperature": 2 / np.log(9), "epsilon": 0.2},
-    tolerance=0.005,
-    mistakes=[
-        rl.Mistake(
-            "Inverse temperature",
-            "this is 1/T. Values are divided by the temperature, not multiplied.",
-            {"temperature": np.log(9) / 2, "epsilon": 0.2},
-        ),
-        rl.Mistake(
-            "ε misread",
-            "exploring draws from both actions, so the worse one has probability ε/2.",
-            {"temperature": 2 / np.log(9), "epsilon": 0.1},
-        ),
-        rl.Mistake(
-            "Probability, not odds",
-            "exp(gap / T) is the ratio of the two probabilities, which is 9 and not 10.",
-            {"temperature": 2 / np.log(10), "epsilon": 0.2},
-        ),
-    ],
-    praise="Double the gap, and the temperature must double too. ε would not change.",
-)
-
-
-def _weighted(exponent: Callable[[np.ndarray, float], np.ndarray]) -> Callable[..., np.ndarray]:
-    def probabilities(q: np.ndarray, temperature: float) -> np.ndarray:
-        weights = np.exp(exponent(q, temperature))
-        return weights / weights.sum()
-
-    return probabilities
-
-
-def _quietly(answer: Callable[..., Any], q: list[float], temperature: float) -> Any:
-    with np.errstate(all="ignore"):
-        return answer(np.array(q, float), temperature)
-
-
-safe_boltzmann = rl.Exercise(
-    run=_quietly,
-    cases=[
-        ({"q": q, "temperature": T}, lambda q, temperature: rl.boltzmann(q, temperature))
-        for q, T in [
-            ([1, 0], 1),
-            ([1, 0], 0.5),
-            ([2, 2, 0], 0.01),
-            ([1000, 0], 0.001),
-            ([-1000, -1001], 1),
-        ]
-    ],
-    starter=_weighted(lambda q, T: -q / T),
-    mistakes=[
-        rl.Mistake(
-            "Boltzmann overflows",
-            "the sign is right, but exp overflows above about 709 and gives 0 below about −745.",
-            _weighted(lambda q, T: q / T),
-        ),
-        rl.Mistake(
-            "Shifted too little",
-            "after subtracting the mean, the largest exponent can still be huge.",
-            _weighted(lambda q, T: (q - q.mean()) / T),
-        ),
-        rl.Mistake(
-            "Inverse temperature",
-            "divide by the temperature: a large one should flatten the probabilities.",
-            _weighted(lambda q, T: (q - q.max()) * T),
-        ),
-        rl.Mistake(
-            "The printed sign",
-            "nothing overflows now, but the worst action is still the likeliest.",
-            _weighted(lambda q, T: (q.min() - q) / T),
-        ),
-    ],
-)
-
-break_even = rl.Exercise(
-    expected=0.91,
-    tolerance=0.001,
-    mistakes=[
-        rl.Mistake("One step too far", "at this temperature the return is already lower.", 0.92),
-        rl.Mistake(
-            "The wrong rival",
-            "this matches ε-greedy around Q*, which earns −50.80, not the best ε-soft policy.",
-            2.23,
-        ),
-    ],
-    praise="Below that, Boltzmann beats every policy that explores with ε = 0.1.",
-)

@@ -12,10 +12,6 @@ from scipy.special import exprel
 
 import rlteach as rl
 from rlteach.analysis.approximation import Boxes, Noise
-from rlteach.course.ch10_exercises import entry_time as entry_time
-from rlteach.course.ch10_exercises import faster_steps as faster_steps
-from rlteach.course.ch10_exercises import schedules as schedules
-from rlteach.course.ch10_exercises import split_update as split_update
 from rlteach.display import plot
 
 SQUARE = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])

@@ -10,10 +10,6 @@ from scipy.special import ndtr
 
 import rlteach as rl
 from rlteach.algorithms.off_policy_traces import capped_ratio, full_ratio, target_probability
-from rlteach.course.ch11_exercises import double_target as double_target
-from rlteach.course.ch11_exercises import doubly_robust as doubly_robust
-from rlteach.course.ch11_exercises import first_unsafe_lam as first_unsafe_lam
-from rlteach.course.ch11_exercises import three_traces as three_traces
 from rlteach.display import plot
 
 COEFFICIENTS: dict[Callable[..., None], Callable[[float, float], float]] = {

@@ -1,4 +1,4 @@
-"""Chapter 04's exercise checks."""
+"""Chapter 04, Monte Carlo control and GLIE: exercise checks."""
 
 from collections import defaultdict
 from collections.abc import Callable
