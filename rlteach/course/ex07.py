@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import rlteach as rl
-from rlteach.course.probes import learn
+from rlteach.course.probes import learn, one_step_learner
 
 three_steps = rl.Exercise(
     expected={"keep": 1.4, "gamble": 1.8},
@@ -90,20 +90,15 @@ operator_entry = rl.Exercise(
 def _learner(
     weighs_target: bool = False, weighs_step: bool = False, follows_behaviour: bool = False
 ) -> Callable[[rl.Env, rl.Agent], None]:
-    def learner(env: rl.Env, agent: rl.Agent) -> None:
+    def error(
+        env: rl.Env, agent: rl.Agent, s: int, a: int, r: float, s_next: int, terminated: bool
+    ) -> float:
         Q, policy = agent.Q, agent.behaviour if follows_behaviour else agent.target
-        while env.has_episodes_left():
-            s = env.reset()
-            while env.running():
-                a = agent.choose(Q, s)
-                s_next, r, terminated = env.step(a)
-                rho = agent.target.prob(Q, s, a) / agent.behaviour.prob(Q, s, a)
-                target = r if terminated else r + env.gamma * policy.expectation(Q, s_next)
-                error = (rho if weighs_target else 1) * target - Q[s, a]
-                Q[s, a] += agent.step_size(s, a) * (rho if weighs_step else 1) * error
-                s = s_next
+        rho = agent.target.prob(Q, s, a) / agent.behaviour.prob(Q, s, a)
+        target = r if terminated else r + env.gamma * policy.expectation(Q, s_next)
+        return (rho if weighs_step else 1) * ((rho if weighs_target else 1) * target - Q[s, a])
 
-    return learner
+    return one_step_learner(error)
 
 
 _CHOICE = rl.MDP.from_outcomes(

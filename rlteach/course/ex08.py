@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import rlteach as rl
-from rlteach.course.probes import learn
+from rlteach.course.probes import learn, one_step_learner
 
 three_updates = rl.Exercise(
     expected={"sarsa": -35.5, "q_learning": -7.5, "expected_sarsa": -9.05},
@@ -97,19 +97,14 @@ expected_target = rl.Exercise(
 def _q_learning_variant(
     ahead: Callable[[rl.Agent, int], float], if_cut: bool = True, if_terminated: bool = False
 ) -> Callable[[rl.Env, rl.Agent], None]:
-    def variant(env: rl.Env, agent: rl.Agent) -> None:
-        Q = agent.Q
-        while env.has_episodes_left():
-            s = env.reset()
-            while env.running():
-                a = agent.choose(Q, s)
-                s_next, r, terminated = env.step(a)
-                goes_on = if_terminated if terminated else (env.running() or if_cut)
-                target = r + env.gamma * ahead(agent, s_next) if goes_on else r
-                Q[s, a] += agent.step_size(s, a) * (target - Q[s, a])
-                s = s_next
+    def error(
+        env: rl.Env, agent: rl.Agent, s: int, a: int, r: float, s_next: int, terminated: bool
+    ) -> float:
+        goes_on = if_terminated if terminated else (env.running() or if_cut)
+        target = r + env.gamma * ahead(agent, s_next) if goes_on else r
+        return target - agent.Q[s, a]
 
-    return variant
+    return one_step_learner(error)
 
 
 def _chosen(agent: rl.Agent, s: int) -> float:

@@ -58,7 +58,7 @@ double_target = rl.Exercise(
         rl.Mistake(
             "No coin",
             "the tables swap roles half of the time.",
-            lambda Q1, Q2: _judged(Q1, Q2),
+            _judged,
         ),
         rl.Mistake(
             "Ties always go to the first action",
