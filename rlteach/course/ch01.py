@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import rlteach as rl
+from rlteach.course.drawing import as_one_line, draw_variance, log_times, log_x, log_y
 from rlteach.display import plot
-
-SHADE = "#eeeeee"
 
 
 def draw_dice(
@@ -24,7 +23,7 @@ def draw_dice(
     left.set_title(f"a six has weight {fair[-1] / loaded[-1]:.3g}")
     plot.legend(left, "upper left")
 
-    n = np.unique(np.geomspace(1, plain.shape[1], 30).round().astype(int))
+    n = log_times(plain.shape[1], 30)
     for values, colour, label in (
         (plain, plot.ORANGE, "plain average"),
         (reweighted, plot.BLUE, "importance sampling"),
@@ -34,8 +33,8 @@ def draw_dice(
         right.fill_between(n, low, high, color=colour, alpha=0.2, linewidth=0)
         right.plot(n, middle, color=colour, label=label)
     plot.exact(fair @ faces, right, label="exact")
-    right.set(xscale="log", xlim=(1, n[-1]), ylim=(0, 8), xlabel="rolls", ylabel="estimate")
-    plain_ticks(right, [1, 10, 100, 1000])
+    log_x(right, (1, n[-1]), [1, 10, 100, 1000])
+    right.set(ylim=(0, 8), xlabel="rolls", ylabel="estimate")
     title = f"median of {len(plain)} runs, band: middle 90%"
     plot.legend(right, "lower right", title=title, ncols=3, columnspacing=1)
 
@@ -51,15 +50,13 @@ def draw_boundary(
 ) -> None:
     """The exact variance over q, some runs' estimates, and how often the intervals are right."""
     left, middle, right = axes
-    boundary, now, top = p * (2 - p), variance(p, q), 1000
+    boundary = p * (2 - p)
     qs = np.linspace(0.25, boundary - 1e-3, 80)
-    left.axvspan(boundary, 1, color=SHADE, linewidth=0)
-    plot.exact([variance(p, each) for each in qs], left, x=qs)
-    left.plot(q, min(now, top), "o" if now < top else "^", color=plot.BLUE, ms=10, clip_on=False)
-    left.set(yscale="log", xlim=(0.25, 1), ylim=(0.002, top), xlabel="q (grey: infinite variance)")
-    left.set_yticks([0.01, 0.1, 1, 10, 100, 1000], ["0.01", "0.1", "1", "10", "100", "1,000"])
-    left.set(ylabel="exact variance of one draw", title=f"variance {now:.3g}".replace("inf", "∞"))
-    left.minorticks_off()
+    curve = qs, [variance(p, each) for each in qs]
+    log_y(left, (0.002, 1000), [0.01, 0.1, 1, 10, 100, 1000])
+    draw_variance(left, curve, (boundary, 1), q, variance(p, q), plot.BLUE)
+    left.set(xlim=(0.25, 1), xlabel="q (grey: infinite variance)")
+    left.set_ylabel("exact variance of one draw")
 
     shown = 30
     middle.plot(*as_one_line(sizes, p * estimates[:shown]), color=plot.BLUE, alpha=0.6, linewidth=1)
@@ -75,9 +72,8 @@ def draw_boundary(
         right, "upper center", ncols=2, columnspacing=0.8, handlelength=1.3, borderaxespad=0
     )
     for ax in middle, right:
-        ax.set(xscale="log", xlim=(sizes[0], sizes[-1]), xlabel="draws n")
-        ax.set_xticks([1e2, 1e4, 1e6], ["100", "10⁴", "10⁶"])
-        ax.minorticks_off()
+        log_x(ax, (sizes[0], sizes[-1]), [1e2, 1e4, 1e6], ["100", "10⁴", "10⁶"])
+        ax.set_xlabel("draws n")
 
 
 def coverage_table(
@@ -110,24 +106,13 @@ def draw_missing_tail(axes: Sequence[Axes], p: float, k: np.ndarray, weights: np
     plot.legend(left, "upper right")
 
     estimates, margins = terms.mean(axis=1), 1.96 * terms.std(axis=1, ddof=1) / np.sqrt(n)
-    ess = weights.sum(axis=1) ** 2 / np.square(weights).sum(axis=1)
+    ess = np.array([rl.effective_sample_size(run) for run in weights])
     covers = abs(estimates - 1 / p) <= margins
     ends = np.column_stack([estimates - margins, estimates + margins])
     for chosen, colour, label in (covers, plot.BLUE, "holds it"), (~covers, plot.ORANGE, "misses"):
         right.plot(*as_one_line(ess[chosen, None], ends[chosen]), color=colour, lw=1.5, label=label)
     plot.exact(1 / p, right)
-    right.set(xscale="log", xlim=(0.9, 2500), ylim=(0, 4), xlabel="effective sample size")
+    log_x(right, (0.9, 2500), [1, 10, 100, 1000])
+    right.set(ylim=(0, 4), xlabel="effective sample size")
     right.set(ylabel="95% interval", title=f"{runs - covers.sum()} of {runs} intervals miss")
-    plain_ticks(right, [1, 10, 100, 1000])
     plot.legend(right, "upper right")
-
-
-def as_one_line(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    """Many lines as one, with gaps between them, which is far quicker to draw."""
-    gap = np.full((len(y), 1), np.nan)
-    return [np.hstack([rows, gap]).ravel() for rows in np.broadcast_arrays(x, y)]
-
-
-def plain_ticks(ax: Axes, ticks: list[int]) -> None:
-    ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    ax.minorticks_off()

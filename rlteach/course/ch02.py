@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rlteach.averages import mean_and_margin
-from rlteach.course.ch01 import SHADE, as_one_line, plain_ticks
+from rlteach.course.drawing import as_one_line, draw_variance, log_times, log_x, log_y
 from rlteach.display import plot
 
 ORDINARY, WEIGHTED = plot.AMBER, plot.GREEN
@@ -33,17 +33,17 @@ def draw_errors(
     styles = (ORDINARY, "ordinary"), (WEIGHTED, "weighted")
     for groups, (colour, label) in zip(estimates, styles, strict=True):
         for ax, samples in (left, groups), (right, [np.square(x - value) for x in groups]):
-            mean, margin = np.array([(x.mean(), 1.96 * x.std() / len(x) ** 0.5) for x in samples]).T
+            mean, margin = np.array([mean_and_margin(x) for x in samples]).T
             ax.fill_between(sizes, mean - margin, mean + margin, color=colour, alpha=0.22, lw=0)
             ax.plot(sizes, mean, color=colour, label=label)
     plot.exact(value, left, label="exact value")
     plot.exact(variance / sizes, right, x=sizes, label="exact, ordinary")
     left.set(ylim=(-0.45, 0.15), ylabel="mean estimate")
-    right.set(yscale="log", ylim=(5e-4, 300), ylabel="mean squared error")
-    right.set_yticks([0.001, 0.01, 0.1, 1, 10, 100], ["0.001", "0.01", "0.1", "1", "10", "100"])
+    log_y(right, (5e-4, 300), [0.001, 0.01, 0.1, 1, 10, 100])
+    right.set_ylabel("mean squared error")
     for ax, corner in (left, "upper right"), (right, "lower left"):
-        ax.set(xscale="log", xlim=(1, 500), xlabel="episodes n")
-        plain_ticks(ax, [1, 10, 100, 500])
+        log_x(ax, (1, 500), [1, 10, 100, 500])
+        ax.set_xlabel("episodes n")
         plot.legend(ax, corner, title=f"{len(weights):,} / n runs, band: 95% CI")
 
 
@@ -52,24 +52,17 @@ def draw_loop(
 ) -> None:
     """The exact variance against the behaviour, and each run's ordinary estimate so far."""
     first, second = axes
-    top = 100
-    first.axvspan(0.45, 0.9, color=SHADE, linewidth=0)
-    plot.exact(curve[1], first, x=curve[0])
-    marker = "o" if variance < top else "^"
-    first.plot(left, min(variance, top), marker, color=ORDINARY, ms=10, clip_on=False)
-    first.set(yscale="log", xlim=(0.45, 1), ylim=(0.03, top), xlabel="b(left) (grey: infinite)")
-    first.set_yticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
-    first.set(ylabel="exact variance, complete episodes")
-    first.set_title(f"variance {variance:.3g}".replace("inf", "∞"))
-    first.minorticks_off()
+    log_y(first, (0.03, 100), [0.1, 1, 10, 100])
+    draw_variance(first, curve, (0.45, 0.9), left, variance, ORDINARY)
+    first.set(xlim=(0.45, 1), xlabel="b(left) (grey: infinite)")
+    first.set_ylabel("exact variance, complete episodes")
 
-    n = np.unique(np.geomspace(1, terms.shape[1], 120).round().astype(int))
+    n = log_times(terms.shape[1], 120)
     means = terms.cumsum(axis=1)[:, n - 1] / n
     second.plot(*as_one_line(n, means), color=ORDINARY, lw=1.2, label=f"{len(terms)} runs")
     plot.exact(1, second, label="exact value")
-    second.set(xscale="log", xlim=(1, n[-1]), ylim=(0, 3))
-    second.set(xlabel="episodes n", ylabel="ordinary estimate")
-    plain_ticks(second, [1, 10, 100, 1000, 5000])
+    log_x(second, (1, n[-1]), [1, 10, 100, 1000, 5000])
+    second.set(ylim=(0, 3), xlabel="episodes n", ylabel="ordinary estimate")
     plot.legend(second, "upper right")
 
 
@@ -88,11 +81,12 @@ def draw_horizon(
     """Each learner's error against the steps to go, and its runs' estimates of the first state."""
     left, right = axes
     to_go, floor, top = np.arange(len(V), 0, -1), 0.1, 2.5
+    runs = len(next(iter(learned.values())))
     colours = ORDINARY, WEIGHTED, plot.BLUE, plot.PURPLE
     for column, ((label, estimates), colour) in enumerate(
         zip(learned.items(), colours, strict=True)
     ):
-        shares, runs = estimates / V, len(estimates)
+        shares = estimates / V
         square, margin = mean_and_margin(np.square(shares - 1))
         spread = np.exp(np.outer([-1, 0, 1], margin / np.maximum(square, 1e-12)))  # on a log scale
         low, error, high = np.maximum(100 * np.sqrt(square * spread), floor)
@@ -101,11 +95,10 @@ def draw_horizon(
         across = column + np.linspace(-0.3, 0.3, runs)
         right.plot(across, np.minimum(shares[:, 0], top), ".", color=colour, clip_on=False)
     plot.exact(100 * exact / V, left, x=to_go, label="exact, MC ordinary")
-    left.set(yscale="log", xlim=(1, 20), ylim=(0.08, 30_000), xticks=[1, 5, 10, 15, 20])
     ticks = [1, 10, 100, 1000, 10_000]
-    left.set_yticks([floor, *ticks], [f"≤ {floor}%", *(f"{tick:,}%" for tick in ticks)])
+    log_y(left, (0.08, 30_000), [floor, *ticks], [f"≤ {floor}%", *(f"{t:,}%" for t in ticks)])
+    left.set(xlim=(1, 20), xticks=[1, 5, 10, 15, 20])
     left.set(xlabel="horizon: steps to go", ylabel="RMS error / value")
-    left.minorticks_off()
     plot.legend(left, "upper left", title=f"{runs} runs, band: 95% CI")
     plot.exact(1, right)
     right.set(xlim=(-0.5, 3.5), ylim=(0, top), ylabel="estimate / exact value")

@@ -8,6 +8,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import to_rgba_array
 
 import rlteach as rl
+from rlteach.course.drawing import log_times, log_x
 from rlteach.display import plot
 from rlteach.engine.schedules import Schedule
 
@@ -21,11 +22,12 @@ CARD = np.array(
 
 def draw_batches(ax: Axes, results: Mapping[str, rl.Runs], epsilon: float) -> None:
     """The exact value of the policy that each learner is following, as it learns."""
+    first = next(iter(results.values()))
     for (name, runs), colour in zip(results.items(), (plot.PURPLE, plot.AMBER), strict=False):
         values = rl.start_values(runs.world, rl.epsilon_greedy(runs.Q_at, epsilon))
         plot.curve(values, ax, x=runs.checkpoints, color=colour, label=name)
-    plot.exact(rl.solve(runs.world, epsilon).value, ax, label="exact: best ε-soft policy")
-    ax.set(xlim=(0, runs.checkpoints[-1]), xlabel="episode", ylabel="value of the current policy")
+    plot.exact(rl.solve(first.world, epsilon).value, ax, label="exact: best ε-soft policy")
+    ax.set(xlim=(0, first.checkpoints[-1]), xlabel="episode", ylabel="value of the current policy")
     plot.legend(ax)
 
 
@@ -47,7 +49,7 @@ def miss_chance(epsilon: Schedule, episodes: int) -> np.ndarray:
 def draw_prize(axes: Sequence[Axes], runs: rl.Runs, epsilon: Schedule) -> None:
     misses, earnings = axes
     episodes, best = runs.returns.shape[1], rl.solve(runs.world).value
-    k = np.unique(np.geomspace(1, episodes, 40).round().astype(int))
+    k = log_times(episodes, 40)
     missed = np.maximum.accumulate(runs.returns, axis=1)[:, k - 1] < best
     plot.curve(100 * missed, misses, x=k, color=plot.AMBER, label="learners")
     plot.exact(100 * miss_chance(epsilon, episodes)[k - 1], misses, x=k)
@@ -60,9 +62,8 @@ def draw_prize(axes: Sequence[Axes], runs: rl.Runs, epsilon: Schedule) -> None:
     earnings.set(ylim=(0, 12.9), ylabel="return per episode")
     plot.legend(earnings, "upper right", ncols=2)
     for ax in axes:
-        ax.set(xscale="log", xlim=(1, episodes), xlabel="episode")
-        ax.set_xticks([1, 10, 100], ["1", "10", "100"])
-        ax.minorticks_off()
+        log_x(ax, (1, episodes), [1, 10, 100])
+        ax.set_xlabel("episode")
 
 
 def cliff_table(results: Mapping[str, rl.Runs]) -> rl.Table:
@@ -72,7 +73,8 @@ def cliff_table(results: Mapping[str, rl.Runs]) -> rl.Table:
         late = runs.lengths[:, -20:]
         rows.append([name, int(np.median(late)), f"{runs.cut[:, -20:].mean():.0%}", f"{lost:.0%}"])
     header = ["", "median steps", "cut off", "greedy path never arrives"]
-    return rl.Table(header, rows, title=f"The last 20 episodes of {len(runs.Q)} runs each.")
+    count = len(next(iter(results.values())).Q)
+    return rl.Table(header, rows, title=f"The last 20 episodes of {count} runs each.")
 
 
 class Strategies:
@@ -85,7 +87,7 @@ class Strategies:
 
     def add(self, name: str, runs: rl.Runs) -> None:
         self.checkpoints, self.tables[name] = runs.checkpoints, runs.Q_at
-        self.values[name] = rl.start_values(runs.world, rl.greedy(runs.Q_at))
+        self.values[name] = rl.greedy_values(runs)
 
     def table(self) -> rl.Table:
         rows = [[name, rl.mean_text(v[:, -1], digits=4)] for name, v in self.values.items()]
@@ -107,10 +109,8 @@ class Strategies:
             plot.curve(self.values[method], ax, x=self.checkpoints, color=colour, label=method)
         ax.plot(self.checkpoints[now], self.values[name][run, now], "o", color=plot.INK)
         plot.exact(self.best.value, ax, label="exact: optimal")
-        ax.set(xscale="log", xlim=(80, 1.25e6), ylim=(-0.36, -0.02))
-        ax.set(xlabel="episodes", ylabel="value of the greedy policy")
-        ax.set_xticks([1e2, 1e3, 1e4, 1e5, 1e6], ["10²", "10³", "10⁴", "10⁵", "10⁶"])
-        ax.minorticks_off()
+        log_x(ax, (80, 1.25e6), [1e2, 1e3, 1e4, 1e5, 1e6], ["10²", "10³", "10⁴", "10⁵", "10⁶"])
+        ax.set(ylim=(-0.36, -0.02), xlabel="episodes", ylabel="value of the greedy policy")
         plot.legend(ax)
 
 

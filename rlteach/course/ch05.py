@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import rlteach as rl
+from rlteach.course.drawing import as_one_line, log_x, log_y
 from rlteach.display import plot
 
 
@@ -17,10 +18,9 @@ def draw_evaluation(axes: Sequence[Axes], results: Sequence[rl.Runs], exact: np.
         colour = plot.colour(runs)
         error = np.sqrt(((runs.Q_at - exact) ** 2).mean(axis=(2, 3)))
         plot.curve(error, errors, x=runs.checkpoints, color=colour, label=name)
-        _bundle(estimates, states, runs.Q[:20, :, 1], colour)
-    errors.set(xlabel="episode", ylabel="root mean square error of Q", yscale="log")
-    errors.set(xlim=(0, 100), ylim=(0.02, 2.5))
-    _ticks(errors, [0.03, 0.1, 0.3, 1, 2])
+        estimates.plot(*as_one_line(states, runs.Q[:20, :, 1]), color=colour, linewidth=0.9)
+    log_y(errors, (0.02, 2.5), [0.03, 0.1, 0.3, 1, 2])
+    errors.set(xlim=(0, 100), xlabel="episode", ylabel="root mean square error of Q")
     plot.legend(errors, "lower left")
     plot.exact(exact[:, 1], estimates, x=states, zorder=3)
     estimates.set(xlabel="state", ylabel="Q(state, right)", xticks=states, ylim=(-1.1, 2.1))
@@ -53,10 +53,9 @@ def draw_learning(axes: Sequence[Axes], runs: rl.Runs, soft: Any) -> None:
     lengths, colour = runs.lengths[:, : runs.episodes.min()], plot.colour(runs)
     plot.curve(lengths, ax, smooth=10, color=colour, label="SARSA")
     plot.exact(-soft.value, ax, label="exact: best ε-soft policy")
-    ax.set(xlabel="episode", ylabel="steps in the episode", yscale="log")
-    ax.set(xlim=(0, 500), ylim=(6, 8000))
+    log_y(ax, (6, 8000), [7, 15, 30, 100, 300, 1000])
+    ax.set(xlim=(0, 500), xlabel="episode", ylabel="steps in the episode")
     ax.set_title(f"last 100 episodes: {lengths[:, -100:].mean():.1f}; exact: {-soft.value:.1f}")
-    _ticks(ax, [7, 15, 30, 100, 300, 1000])
     plot.legend(ax, "upper right")
     plot.grid(runs.world, paths)
     plot.paths(runs.world, runs.Q, paths, color=colour)
@@ -74,25 +73,13 @@ def draw_estimates(ax: Axes, results: Sequence[rl.Runs], exact: float) -> None:
 def draw_convergence(axes: Sequence[Axes], runs: rl.Runs, exact: np.ndarray) -> None:
     errors, estimates = axes
     times, colour = runs.checkpoints, plot.colour(runs)
-    error = abs(runs.Q_at - exact).max(axis=(2, 3))
-    plot.curve(error, errors, x=times, color=colour, label="SARSA")
-    errors.set(ylabel="largest |Q − Q*|", yscale="log", ylim=(0.02, 3))
-    _ticks(errors, [0.03, 0.1, 0.3, 1, 3])
-    _bundle(estimates, times, runs.Q_at[:8, :, 0, 0], colour)
+    plot.curve(rl.distance(runs, exact), errors, x=times, color=colour, label="SARSA")
+    log_y(errors, (0.02, 3), [0.03, 0.1, 0.3, 1, 3])
+    errors.set_ylabel("largest |Q − Q*|")
+    estimates.plot(*as_one_line(times, runs.Q_at[:8, :, 0, 0]), color=colour, linewidth=0.9)
     plot.exact(exact[0, 0], estimates, label="exact: Q*", zorder=3)
     estimates.set(ylabel="Q(first state, go on)", ylim=(-2, 3.7))
     for ax in axes:
-        ax.set(xlabel="step", xscale="log", xlim=(1, times[-1]))
-        ax.minorticks_off()
+        log_x(ax, (1, times[-1]))
+        ax.set_xlabel("step")
         plot.legend(ax, "lower left")
-
-
-def _bundle(ax: Axes, x: np.ndarray, rows: np.ndarray, colour: str) -> None:
-    """Many thin lines, drawn as one with gaps."""
-    gapped = np.column_stack([rows, np.full(len(rows), np.nan)])
-    ax.plot(np.tile([*x, np.nan], len(rows)), gapped.ravel(), color=colour, linewidth=0.9)
-
-
-def _ticks(ax: Axes, values: list[float]) -> None:
-    ax.set_yticks(values, [f"{value:,g}" for value in values])
-    ax.minorticks_off()

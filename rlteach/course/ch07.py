@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import rlteach as rl
+from rlteach.course.drawing import log_x, log_y
 from rlteach.display import plot
 
 STAGES = "1. value iteration", "2. in terms of Q", "3. with a step size", "4. with samples"
@@ -31,9 +32,9 @@ def draw_stages(axes: dict[str, Axes], world: rl.MDP, sweep: int, V: Any, *table
         errors = abs(values - best)[..., world.reachable].max(axis=-1)
         plot.curve(errors[:, 1:].clip(1e-9), ax, label=name, **look)
     ax.axvline(sweep, color=plot.GREY, linewidth=1)
-    ax.set(xscale="log", yscale="log", xlim=(1, len(V) - 1), ylim=(0.01, 300))
+    log_x(ax, (1, len(V) - 1))
+    log_y(ax, (0.01, 300))
     ax.set(xlabel="sweep", ylabel="largest error in a state's value")
-    ax.minorticks_off()
     plot.legend(ax, "upper right", title=f"4: mean of {len(tables[-1])} runs, band: 95% CI")
 
 
@@ -62,8 +63,8 @@ def draw_progress(axes: Sequence[Axes], runs: rl.Runs) -> None:
     plot.curve(rl.greedy_values(runs), value, x=steps, color=colour, label="greedy policy")
     plot.exact(rl.solve(world).value, value, label="exact: optimal")
     for ax, name, limits in (error, "‖Q − Q*‖", (0, 12)), (value, "value from S", (-3, 6)):
-        ax.set(xscale="log", xlim=(steps[0], steps[-1]), ylim=limits, xlabel="step", ylabel=name)
-        ax.minorticks_off()
+        log_x(ax, (steps[0], steps[-1]))
+        ax.set(ylim=limits, xlabel="step", ylabel=name)
     plot.legend(value)
     rarest = np.median(runs.visits.min(axis=-1), axis=0)
     plot.grid(world, visits, values=rarest, limits=(0, 2500), cmap="Oranges")

@@ -9,15 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import rlteach as rl
+from rlteach.course.drawing import log_x, log_y
 from rlteach.display import plot
 
-ROUTES = {2: "edge", 1: "middle", 0: "top"}
+CLIFF_WIDTH = 12
+ROUTES = {2: "edge", 1: "middle", 0: "top"}  # by the highest row that a path reaches
 
 
 def route_shares(runs: rl.Runs) -> list[str]:
     """The share of final greedy paths that keep to the edge, use the middle or top row, or loop."""
     routes = rl.greedy_paths(runs.world, runs.Q)
-    count = Counter(None if route.cut_off else min(route.states) // 12 for route in routes)
+    count = Counter(None if route.cut_off else min(route.states) // CLIFF_WIDTH for route in routes)
     return [f"{count[row] / len(routes):.0%}" for row in (*ROUTES, None)]
 
 
@@ -56,11 +58,9 @@ def draw_fixed_points(axes: dict[str, Axes], epsilon: float, soft: Any, best: An
         ax.plot(epsilon, -now, "o", color=colour, markersize=10)
         plot.grid(world, axes[panel], title=f"{name}: −{abs(now):.2f}")
         plot.paths(world, Q, axes[panel], color=colour)
-    ax.set(xscale="log", yscale="log", xlim=(0.0008, 0.5), ylim=(11, 480))
+    log_x(ax, (0.0008, 0.5), [0.001, 0.01, 0.1, 0.4])
+    log_y(ax, (11, 480), [13, 20, 50, 100, 200])
     ax.set(xlabel="ε", ylabel="cost of an episode (−return)")
-    ax.set_xticks([0.001, 0.01, 0.1, 0.4], ["0.001", "0.01", "0.1", "0.4"])
-    ax.set_yticks([13, 20, 50, 100, 200], ["13", "20", "50", "100", "200"])
-    ax.minorticks_off()
     plot.legend(ax, "upper left")
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 import rlteach as rl
+from rlteach.course.drawing import log_times, log_x, log_y
 from rlteach.display import plot
 
 COLOURS = {
@@ -72,10 +73,9 @@ def draw_temperature(
     plot.curve((swept @ gaps).T, ax, x=temperatures, color=plot.BLUE, label="Boltzmann")
     plot.exact(pulls * gaps.mean(), ax, label="exact: uniform")
     ax.plot(temperature, (visits @ gaps).mean(), "o", color=plot.BLUE, markersize=10)
-    ax.set(xscale="log", xlim=(7e-5, 140), ylim=(0, 1.3 * pulls * gaps.max()))
+    log_x(ax, (7e-5, 140), [1e-4, 0.01, 1, 100])
+    ax.set(ylim=(0, 1.3 * pulls * gaps.max()))
     ax.set(xlabel="temperature T", ylabel=f"regret after {pulls} pulls")
-    ax.set_xticks([1e-4, 0.01, 1, 100], ["0.0001", "0.01", "1", "100"])
-    ax.minorticks_off()
     plot.legend(ax, "upper right")
 
 
@@ -97,9 +97,10 @@ def draw_optimism(axes: dict[str, Axes], runs: rl.Runs) -> None:
 
 def draw_lock(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
     left, right = axes
+    sample = next(iter(results.values()))
+    depth, episodes = sample.world.n_states, sample.returns.shape[1]
+    k = log_times(episodes, 50)
     for name, runs in results.items():
-        depth, episodes = runs.world.n_states, runs.returns.shape[1]
-        k = np.unique(np.geomspace(1, episodes, 50).round())
         prizes = runs.returns > 1
         first = np.where(prizes.any(axis=1), prizes.argmax(axis=1) + 1, np.inf)
         plot.curve(first[:, None] <= k, left, x=k, color=COLOURS[name], label=name)
@@ -107,24 +108,20 @@ def draw_lock(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
         passes[passes == 0] = np.nan
         right.plot(np.arange(1, depth + 1), passes, "o-", color=COLOURS[name])
     plot.exact(1 - (1 - 0.5**depth) ** k, left, x=k, label="exact: uniform")
-    left.set(xscale="log", xlim=(1, episodes), ylim=(-0.03, 1.35))
-    left.set_xticks([1, 10, 100, episodes], ["1", "10", "100", str(episodes)])
-    left.set_yticks(np.linspace(0, 1, 5))
+    log_x(left, (1, episodes), [1, 10, 100, episodes])
+    left.set(ylim=(-0.03, 1.35), yticks=np.linspace(0, 1, 5))
     left.set(xlabel="episode", ylabel="runs that have found the prize")
     left.yaxis.set_major_formatter(PercentFormatter(1))
-    right.set(yscale="log", xlim=(0.5, 12.5), ylim=(0.005, 2 * episodes))
-    right.set(xlabel="door", ylabel="times passed (mean)")
-    right.set_xticks(range(2, 13, 2))
-    right.set_yticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
-    for ax in axes:
-        ax.minorticks_off()
+    log_y(right, (0.005, 2 * episodes), [0.01, 0.1, 1, 10, 100])
+    right.set(xlim=(0.5, 12.5), xticks=range(2, 13, 2), xlabel="door", ylabel="times passed (mean)")
     plot.legend(left, "upper center", ncols=3, columnspacing=1)
 
 
 def draw_schedules(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
     left, right = axes
+    sample = next(iter(results.values()))
+    k, values = sample.checkpoints, sample.world.expected_reward
     for name, runs in results.items():
-        k, values = runs.checkpoints, runs.world.expected_reward
         plot.curve(rl.regret(runs)[:, k - 1], left, x=k, color=COLOURS[name], label=name)
         plot.curve(_wrong(runs, runs.Q_at), right, x=k, color=COLOURS[name])
     exploring = 0.1 * k * (values.max() - values.mean())

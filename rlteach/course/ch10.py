@@ -12,10 +12,12 @@ from scipy.special import exprel
 
 import rlteach as rl
 from rlteach.analysis.approximation import Boxes, Noise
+from rlteach.course.drawing import as_one_line, log_times, log_x, log_y
 from rlteach.display import plot
 
 SQUARE = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
 SUMMED_ONE_BY_ONE = 2000
+POINTS = 150  # on a curve over log time
 
 
 def draw_contraction(axes: Sequence[Axes], before: Any, after: Any, gamma: float) -> None:
@@ -107,7 +109,7 @@ def draw_iterates(axes: Sequence[Axes], x: np.ndarray, reach: float, lowest: flo
     plane.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     plane.set(xlabel="x(1)", ylabel="x(2)")
     norms = abs(x).max(axis=-1)
-    times = _log_times(norms.shape[1])
+    times = log_times(norms.shape[1], POINTS)
     _faint_runs(ax, norms[1:9])
     plot.curve(norms[:, times - 1], ax, x=times, color=plot.BLUE, label="distance to x*")
     _log_axes(ax, (1, times[-1]), (lowest, 1000), "t", "‖x − x*‖")
@@ -169,7 +171,7 @@ def draw_speed(axes: Sequence[Axes], runs: rl.Runs, omega: float) -> None:
     error, ax = axes
     gamma, steps = runs.world.gamma, runs.checkpoints
     formula = np.cumprod(1 - (1 - gamma) * np.arange(1.0, steps[-1] + 1) ** -omega)
-    times = _log_times(steps[-1])
+    times = log_times(steps[-1], POINTS)
     plot.exact(formula[times - 1].clip(1e-9), error, x=times, label="exact: the product")
     measured = (rl.distance(runs)[0] * (1 - gamma)).clip(1e-9)
     error.plot(steps, measured, "o", color=plot.ORANGE, markersize=5, label="Q-learning")
@@ -183,23 +185,18 @@ def draw_speed(axes: Sequence[Axes], runs: rl.Runs, omega: float) -> None:
     plot.exact(np.minimum(counts, 1e40), ax, x=omegas, label="exact")
     marker = "o" if needed < 1e21 else "^"
     ax.plot(omega, min(needed, 1e21), marker, color=plot.ORANGE, markersize=10)
-    ax.set(yscale="log", xlim=(-0.03, 1.03), ylim=(1, 1e22), xlabel="ω", ylabel="steps to 1%")
-    ax.minorticks_off()
+    log_y(ax, (1, 1e22))
+    ax.set(xlim=(-0.03, 1.03), xlabel="ω", ylabel="steps to 1%")
     ax.set_title(f"{_count_text(needed)} steps")
     plot.legend(ax, "upper left")
 
 
-def _log_times(last: int) -> np.ndarray:
-    return np.unique(np.geomspace(1, last, 150).round().astype(int))
-
-
 def _faint_runs(ax: Axes, norms: np.ndarray, **line: Any) -> None:
-    times = _log_times(norms.shape[1])
-    gapped = np.column_stack([norms[:, times - 1], np.full(len(norms), np.nan)])
-    x = np.tile(np.append(times, np.nan), len(norms))
-    ax.plot(x, gapped.ravel(), color="#CCCCCC", linewidth=0.7, **line)
+    times = log_times(norms.shape[1], POINTS)
+    ax.plot(*as_one_line(times, norms[:, times - 1]), color="#CCCCCC", linewidth=0.7, **line)
 
 
 def _log_axes(ax: Axes, xlim: Any, ylim: Any, xlabel: str, ylabel: str) -> None:
-    ax.set(xscale="log", yscale="log", xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
-    ax.minorticks_off()
+    log_x(ax, xlim)
+    log_y(ax, ylim)
+    ax.set(xlabel=xlabel, ylabel=ylabel)

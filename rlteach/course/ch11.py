@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 import rlteach as rl
 from rlteach.algorithms.off_policy_traces import capped_ratio, full_ratio, target_probability
+from rlteach.course.drawing import as_one_line, log_y
 from rlteach.display import plot
 
 COEFFICIENTS: dict[Callable[..., None], Callable[[float, float], float]] = {
@@ -89,8 +90,9 @@ def left_shares(results: Mapping[str, Sequence[rl.Runs]]) -> rl.Table:
             peak = left[:, left.mean(axis=0).argmax()]
             shares = rl.mean_text(peak, digits=1), rl.mean_text(left[:, -1], digits=1)
             rows.append([version, plot.label(runs), *shares])
-    title = f"Per cent of {len(left):,} runs that go left; ± is a 95% interval."
-    return rl.Table(["", "", "at the peak", f"in episode {left.shape[1]}"], rows, title=title)
+    count, episodes = next(iter(results.values()))[0].lengths.shape
+    title = f"Per cent of {count:,} runs that go left; ± is a 95% interval."
+    return rl.Table(["", "", "at the peak", f"in episode {episodes}"], rows, title=title)
 
 
 def draw_casino(axes: Sequence[Axes], results: Sequence[rl.Runs]) -> None:
@@ -119,9 +121,8 @@ def draw_maze(axes: Sequence[Axes], results: Sequence[rl.Runs]) -> None:
         plot.curve(runs.lengths, ax, color=plot.colour(runs), label=plot.label(runs))
     shortest = len(rl.greedy_paths(world, rl.solve(world).Q)[0].moves())
     plot.exact(shortest, ax, label="exact: shortest path")
-    ax.set(yscale="log", xlim=(1, 30), ylim=(9, 1500), xlabel="episode", ylabel="steps to the goal")
-    ax.set_yticks([10, 30, 100, 300, 1000], ["10", "30", "100", "300", "1,000"])
-    ax.minorticks_off()
+    log_y(ax, (9, 1500), [10, 30, 100, 300, 1000])
+    ax.set(xlim=(1, 30), xlabel="episode", ylabel="steps to the goal")
     plot.legend(ax, "upper right")
     reached = 100 * (results[-1].V_at[:, 0] > 0.01).mean(axis=0)
     title = "% of Q(λ) runs with a value over 0.01\nafter one episode"
@@ -134,23 +135,20 @@ def draw_recursion(axes: Sequence[Axes], results: Sequence[rl.Runs]) -> None:
     settings, paths = results[0].settings, 12
     world, pi, b = settings.world, settings.target.table, settings.behaviour.table
     draws = np.random.default_rng(settings.seed).random((paths, world.n_states - 1))
-    actions, steps = (draws >= b[0, 0]).astype(int), np.arange(world.n_states + 1)
+    actions, steps = (draws >= b[0, 0]).astype(int), np.arange(world.n_states)
     q_pi = rl.evaluate(world, pi).Q
     for runs, width in zip(results, (4.5, 2, 2), strict=True):  # the first may lie under the last
         rule, colour = COEFFICIENTS[runs.settings.algorithm], plot.colour(runs)
         c = settings.options["lam"] * np.array([*map(rule, pi[0], b[0])])
-        traces = np.column_stack([np.ones(paths), c[actions].cumprod(1), np.full(paths, np.nan)])
-        left.plot(np.tile(steps, paths), traces.ravel(), color=colour, linewidth=width / 2)
+        traces = np.column_stack([np.ones(paths), c[actions].cumprod(1)])
+        left.plot(*as_one_line(steps, traces), color=colour, linewidth=width / 2)
         look: dict[str, Any] = {"color": colour, "label": plot.label(runs), "linewidth": width}
         plot.curve(rl.distance(runs, q_pi), right, x=runs.checkpoints, **look)
-    left.set(yscale="log", xlim=(0, steps[-2]), ylim=(1e-6, 1e3))
-    left.set(xlabel="steps t since the pair was taken", ylabel="its trace c₁⋯cₜ, in 12 episodes")
-    left.set_yticks([1e-6, 1e-4, 0.01, 1, 100], ["10⁻⁶", "10⁻⁴", "0.01", "1", "100"])
-    right.set(yscale="log", xlim=(0, runs.checkpoints[-1]), ylim=(0.3, 500))
-    right.set(xlabel="episode", ylabel="largest error in Q")
-    right.set_yticks([0.3, 1, 3, 10, 30, 100], ["0.3", "1", "3", "10", "30", "100"])
-    for ax in axes:
-        ax.minorticks_off()
+    log_y(left, (1e-6, 1e3), [1e-6, 1e-4, 0.01, 1, 100], ["10⁻⁶", "10⁻⁴", "0.01", "1", "100"])
+    left.set(xlim=(0, steps[-1]), xlabel="steps t since the pair was taken")
+    left.set_ylabel(f"its trace c₁⋯cₜ, in {paths} episodes")
+    log_y(right, (0.3, 500), [0.3, 1, 3, 10, 30, 100])
+    right.set(xlim=(0, results[0].checkpoints[-1]), xlabel="episode", ylabel="largest error in Q")
     plot.legend(right, "upper right")
 
 
@@ -159,10 +157,9 @@ def draw_iterations(ax: Axes, errors: np.ndarray, alpha: float, gamma: float) ->
     sizes, k = abs(errors).max(axis=1), np.arange(len(errors))
     ax.plot(k, sizes, color=plot.BLUE, label="largest error")
     plot.exact(sizes[0] * (1 - alpha * (1 - gamma)) ** k, ax, x=k, label="the theorem's bound")
-    ax.set(yscale="log", xlim=(0, k[-1]), ylim=(1e-4, 1e4))
-    ax.set(xlabel="expected updates of the whole table")
+    log_y(ax, (1e-4, 1e4))
+    ax.set(xlim=(0, k[-1]), xlabel="expected updates of the whole table")
     ax.set_ylabel(r"$\Vert Q - q_\pi \Vert$")
-    ax.minorticks_off()
     plot.legend(ax, "upper left")
 
 
