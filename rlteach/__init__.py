@@ -31,7 +31,7 @@ from rlteach.analysis.approximation import approximate as approximate
 from rlteach.analysis.approximation import boxes as boxes
 from rlteach.analysis.improvement import policy_iteration as policy_iteration
 from rlteach.analysis.measures import distance as distance
-from rlteach.analysis.measures import greedy_values as greedy_values
+from rlteach.analysis.measures import greedy_values_at as greedy_values_at
 from rlteach.analysis.noise import q_learning_noise as q_learning_noise
 from rlteach.analysis.regret import regret as regret
 from rlteach.analysis.stages import bellman as bellman

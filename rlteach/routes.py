@@ -26,10 +26,7 @@ def greedy_paths(world: MDP, Q: Any, start: int | None = None) -> list[Route]:
     require_world(world)
     first = world.start.argmax() if start is None else start
     first = checks.whole("start", first, 0, world.n_states - 1)
-    tables = checks.array("Q", Q)
-    if tables.shape[-2:] != world.shape:
-        raise ValueError(f"Q must have shape {world.shape} or be a stack of such tables")
-    tables = tables.reshape(-1, *world.shape)
+    tables = checks.table("Q", Q, world.shape, stacked=True).reshape(-1, *world.shape)
     tables[np.isnan(tables)] = -np.inf  # a run that diverged still gets a route
     best = policies.greedy(tables) > 0
     actions = (best * np.random.default_rng(0).random(tables.shape)).argmax(axis=-1)

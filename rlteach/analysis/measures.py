@@ -21,7 +21,7 @@ def distance(runs: Runs, Q: Any = None) -> np.ndarray:
     return abs(tables[..., counted] - wanted[counted]).max(axis=-1)
 
 
-def greedy_values(runs: Runs) -> np.ndarray:
+def greedy_values_at(runs: Runs) -> np.ndarray:
     """(runs, checkpoints): the exact value of the greedy policy, with ties split.
 
     A checkpoint that a run never reached gives NaN.

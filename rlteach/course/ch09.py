@@ -1,6 +1,6 @@
-"""Chapter 09, exploration: worlds, drawings and exercise checks."""
+"""Chapter 09, exploration: worlds and drawings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 import rlteach as rl
+from rlteach.course.drawing import log_times, log_x, log_y
 from rlteach.display import plot
 
 COLOURS = {
@@ -72,10 +73,9 @@ def draw_temperature(
     plot.curve((swept @ gaps).T, ax, x=temperatures, color=plot.BLUE, label="Boltzmann")
     plot.exact(pulls * gaps.mean(), ax, label="exact: uniform")
     ax.plot(temperature, (visits @ gaps).mean(), "o", color=plot.BLUE, markersize=10)
-    ax.set(xscale="log", xlim=(7e-5, 140), ylim=(0, 1.3 * pulls * gaps.max()))
+    log_x(ax, (7e-5, 140), [1e-4, 0.01, 1, 100])
+    ax.set(ylim=(0, 1.3 * pulls * gaps.max()))
     ax.set(xlabel="temperature T", ylabel=f"regret after {pulls} pulls")
-    ax.set_xticks([1e-4, 0.01, 1, 100], ["0.0001", "0.01", "1", "100"])
-    ax.minorticks_off()
     plot.legend(ax, "upper right")
 
 
@@ -97,9 +97,10 @@ def draw_optimism(axes: dict[str, Axes], runs: rl.Runs) -> None:
 
 def draw_lock(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
     left, right = axes
+    sample = next(iter(results.values()))
+    depth, episodes = sample.world.n_states, sample.returns.shape[1]
+    k = log_times(episodes, 50)
     for name, runs in results.items():
-        depth, episodes = runs.world.n_states, runs.returns.shape[1]
-        k = np.unique(np.geomspace(1, episodes, 50).round())
         prizes = runs.returns > 1
         first = np.where(prizes.any(axis=1), prizes.argmax(axis=1) + 1, np.inf)
         plot.curve(first[:, None] <= k, left, x=k, color=COLOURS[name], label=name)
@@ -107,24 +108,20 @@ def draw_lock(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
         passes[passes == 0] = np.nan
         right.plot(np.arange(1, depth + 1), passes, "o-", color=COLOURS[name])
     plot.exact(1 - (1 - 0.5**depth) ** k, left, x=k, label="exact: uniform")
-    left.set(xscale="log", xlim=(1, episodes), ylim=(-0.03, 1.35))
-    left.set_xticks([1, 10, 100, episodes], ["1", "10", "100", str(episodes)])
-    left.set_yticks(np.linspace(0, 1, 5))
+    log_x(left, (1, episodes), [1, 10, 100, episodes])
+    left.set(ylim=(-0.03, 1.35), yticks=np.linspace(0, 1, 5))
     left.set(xlabel="episode", ylabel="runs that have found the prize")
     left.yaxis.set_major_formatter(PercentFormatter(1))
-    right.set(yscale="log", xlim=(0.5, 12.5), ylim=(0.005, 2 * episodes))
-    right.set(xlabel="door", ylabel="times passed (mean)")
-    right.set_xticks(range(2, 13, 2))
-    right.set_yticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
-    for ax in axes:
-        ax.minorticks_off()
+    log_y(right, (0.005, 2 * episodes), [0.01, 0.1, 1, 10, 100])
+    right.set(xlim=(0.5, 12.5), xticks=range(2, 13, 2), xlabel="door", ylabel="times passed (mean)")
     plot.legend(left, "upper center", ncols=3, columnspacing=1)
 
 
 def draw_schedules(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None:
     left, right = axes
+    sample = next(iter(results.values()))
+    k, values = sample.checkpoints, sample.world.expected_reward
     for name, runs in results.items():
-        k, values = runs.checkpoints, runs.world.expected_reward
         plot.curve(rl.regret(runs)[:, k - 1], left, x=k, color=COLOURS[name], label=name)
         plot.curve(_wrong(runs, runs.Q_at), right, x=k, color=COLOURS[name])
     exploring = 0.1 * k * (values.max() - values.mean())
@@ -133,92 +130,3 @@ def draw_schedules(axes: Sequence[Axes], results: Mapping[str, rl.Runs]) -> None
     right.set(xlim=(0, k[-1]), ylim=(-0.02, 0.7), xlabel="pulls", ylabel="greedy arm is wrong")
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     plot.legend(left, "upper left")
-
-
-nine_in_ten = rl.Exercise(
-    expected={"temperature": 2 / np.log(9), "epsilon": 0.2},
-    tolerance=0.005,
-    mistakes=[
-        rl.Mistake(
-            "Inverse temperature",
-            "this is 1/T. Values are divided by the temperature, not multiplied.",
-            {"temperature": np.log(9) / 2, "epsilon": 0.2},
-        ),
-        rl.Mistake(
-            "ε misread",
-            "exploring draws from both actions, so the worse one has probability ε/2.",
-            {"temperature": 2 / np.log(9), "epsilon": 0.1},
-        ),
-        rl.Mistake(
-            "Probability, not odds",
-            "exp(gap / T) is the ratio of the two probabilities, which is 9 and not 10.",
-            {"temperature": 2 / np.log(10), "epsilon": 0.2},
-        ),
-    ],
-    praise="Double the gap, and the temperature must double too. ε would not change.",
-)
-
-
-def _weighted(exponent: Callable[[np.ndarray, float], np.ndarray]) -> Callable[..., np.ndarray]:
-    def probabilities(q: np.ndarray, temperature: float) -> np.ndarray:
-        weights = np.exp(exponent(q, temperature))
-        return weights / weights.sum()
-
-    return probabilities
-
-
-def _quietly(answer: Callable[..., Any], q: list[float], temperature: float) -> Any:
-    with np.errstate(all="ignore"):
-        return answer(np.array(q, float), temperature)
-
-
-safe_boltzmann = rl.Exercise(
-    run=_quietly,
-    cases=[
-        ({"q": q, "temperature": T}, lambda q, temperature: rl.boltzmann(q, temperature))
-        for q, T in [
-            ([1, 0], 1),
-            ([1, 0], 0.5),
-            ([2, 2, 0], 0.01),
-            ([1000, 0], 0.001),
-            ([-1000, -1001], 1),
-        ]
-    ],
-    starter=_weighted(lambda q, T: -q / T),
-    mistakes=[
-        rl.Mistake(
-            "Boltzmann overflows",
-            "the sign is right, but exp overflows above about 709 and gives 0 below about −745.",
-            _weighted(lambda q, T: q / T),
-        ),
-        rl.Mistake(
-            "Shifted too little",
-            "after subtracting the mean, the largest exponent can still be huge.",
-            _weighted(lambda q, T: (q - q.mean()) / T),
-        ),
-        rl.Mistake(
-            "Inverse temperature",
-            "divide by the temperature: a large one should flatten the probabilities.",
-            _weighted(lambda q, T: (q - q.max()) * T),
-        ),
-        rl.Mistake(
-            "The printed sign",
-            "nothing overflows now, but the worst action is still the likeliest.",
-            _weighted(lambda q, T: (q.min() - q) / T),
-        ),
-    ],
-)
-
-break_even = rl.Exercise(
-    expected=0.91,
-    tolerance=0.001,
-    mistakes=[
-        rl.Mistake("One step too far", "at this temperature the return is already lower.", 0.92),
-        rl.Mistake(
-            "The wrong rival",
-            "this matches ε-greedy around Q*, which earns −50.80, not the best ε-soft policy.",
-            2.23,
-        ),
-    ],
-    praise="Below that, Boltzmann beats every policy that explores with ε = 0.1.",
-)

@@ -58,9 +58,7 @@ def grid(
         fill[cells == cell] = to_rgba(colour)
     is_small, has_numbers, zoom = _has_room_for_text(layout), False, _zoom(layout)
     if values is not None:
-        values = checks.array("values", values)
-        if values.shape != (cells.size,):
-            raise ValueError(f"values must have shape ({cells.size},), not {values.shape}")
+        values = checks.table("values", values, (cells.size,))
         fill[shown] = marks.shades(values[shown], limits, cmap)
 
     corners = np.dstack(np.meshgrid(np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5))
