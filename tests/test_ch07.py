@@ -59,9 +59,9 @@ def test_the_die_learns_the_better_table_and_its_policy_is_right_sooner(chapter)
     die, sensible, greedy = (chapter.from_any_behaviour(epsilon=e)[0] for e in (1, 0.1, 0))
     best = rl.solve(chapter.yard).value
     assert 0.6 < rl.distance(die)[:, -1].mean() < 1.5 < 3 < rl.distance(sensible)[:, -1].mean()
-    assert near(rl.greedy_values(die)[:, -1], best, bias=0.01 * best)
+    assert near(rl.greedy_values_at(die)[:, -1], best, bias=0.01 * best)
     assert (greedy.visits[:, chapter.yard.reachable].min(axis=(1, 2)) < 5).all()
-    for measure in rl.distance, rl.greedy_values:
+    for measure in rl.distance, rl.greedy_values_at:
         stalled = measure(greedy).mean(axis=0)
         assert stalled[-1] == pytest.approx(stalled[-4], rel=0.02)
-    assert rl.greedy_values(greedy)[:, -1].mean() < 0.8 * best
+    assert rl.greedy_values_at(greedy)[:, -1].mean() < 0.8 * best

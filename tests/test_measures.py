@@ -35,7 +35,7 @@ def test_no_estimate_is_close_to_an_infinite_value():
     assert rl.distance(runs).tolist() == [[np.inf]]
 
 
-@pytest.mark.parametrize("measure", [rl.distance, rl.greedy_values])
+@pytest.mark.parametrize("measure", [rl.distance, rl.greedy_values_at])
 def test_a_checkpoint_never_reached_is_nan(measure):
     world = rl.worlds.random_mdp()
     runs = rl.train(rl.q_learning, world, episodes=500, steps=200, checkpoints=[1, 500], runs=4)
@@ -47,7 +47,7 @@ def test_greedy_values_agree_with_evaluating_each_policy():
     runs = rl.train(rl.q_learning, world, steps=300, checkpoints=range(0, 301, 30), runs=3)
     one_by_one = [[rl.evaluate(world, rl.greedy(Q)).value for Q in run] for run in runs.Q_at]
     assert len(np.unique(one_by_one)) > 2
-    np.testing.assert_allclose(rl.greedy_values(runs), one_by_one)
+    np.testing.assert_allclose(rl.greedy_values_at(runs), one_by_one)
 
 
 def test_bad_input_names_its_cause():
@@ -56,4 +56,4 @@ def test_bad_input_names_its_cause():
     with pytest.raises(ValueError, match=r"shape \(48, 4\)"):
         rl.distance(rl.train(rl.q_learning, CLIFF, episodes=1, checkpoints=[1]), np.zeros(48))
     with pytest.raises(TypeError, match="result of rl.train"):
-        rl.greedy_values(np.zeros(CLIFF.shape))
+        rl.greedy_values_at(np.zeros(CLIFF.shape))

@@ -87,7 +87,7 @@ class Strategies:
 
     def add(self, name: str, runs: rl.Runs) -> None:
         self.checkpoints, self.tables[name] = runs.checkpoints, runs.Q_at
-        self.values[name] = rl.greedy_values(runs)
+        self.values[name] = rl.greedy_values_at(runs)
 
     def table(self) -> rl.Table:
         rows = [[name, rl.mean_text(v[:, -1], digits=4)] for name, v in self.values.items()]

@@ -60,7 +60,7 @@ def draw_progress(axes: Sequence[Axes], runs: rl.Runs) -> None:
     world, steps, colour = runs.world, runs.checkpoints, plot.colour(runs)
     error, value, visits = axes
     plot.curve(rl.distance(runs), error, x=steps, color=colour)
-    plot.curve(rl.greedy_values(runs), value, x=steps, color=colour, label="greedy policy")
+    plot.curve(rl.greedy_values_at(runs), value, x=steps, color=colour, label="greedy policy")
     plot.exact(rl.solve(world).value, value, label="exact: optimal")
     for ax, name, limits in (error, "‖Q − Q*‖", (0, 12)), (value, "value from S", (-3, 6)):
         log_x(ax, (steps[0], steps[-1]))
