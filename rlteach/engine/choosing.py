@@ -30,18 +30,18 @@ class Softmax:
 
     def weights(self, Q: np.ndarray, s: int, temperature: float) -> np.ndarray:
         """exp((Q[s] − max Q[s]) / temperature), in a buffer that the next call overwrites."""
-        weights, values = self._weights, self._values
-        best, first, is_same = max(Q[s]), 0, temperature == self._temperature
+        weights, values = self._weights, row(Q, s)
+        best, first, is_same = max(values), 0, temperature == self._temperature
         for a in range(len(weights) - 1, -1, -1):
-            first = a if Q[s, a] == best else first
-            is_same &= Q[s, a] == values[a]
-            values[a] = Q[s, a]
+            first = a if values[a] == best else first
+            is_same &= bool(values[a] == self._values[a])
+            self._values[a] = values[a]
         if not is_same:
             self._temperature, weights[first] = temperature, 1.0
             sharpness = 1 / max(temperature, 1e-300)  # a schedule can underflow to 0
             for other in range(len(weights) - 1):
                 a = other + int(other >= first)  # skips the best without a branch to mispredict
-                weights[a] = 1.0 if Q[s, a] == best else math.exp(float(Q[s, a] - best) * sharpness)
+                weights[a] = 1.0 if values[a] == best else math.exp((values[a] - best) * sharpness)
         return weights
 
 
@@ -69,14 +69,15 @@ class Policy:
 
     def greedy(self, Q: np.ndarray, s: int) -> int:
         """A best action in state s, with ties broken at random."""
-        best, choice, ties = max(Q[s]), 0, 0
+        values = row(Q, s)
+        best, choice, ties = max(values), 0, 0
         for a in range(self._env.n_actions):
-            is_best = int(Q[s, a] == best)  # sums, because a branch here is often mispredicted
+            is_best = int(values[a] == best)  # sums, because a branch here is often mispredicted
             choice, ties = choice + a * is_best, ties + is_best
         if ties > 1:
             skip = int(self._env._rng.uniform() * ties)
             for a in range(self._env.n_actions):
-                skip -= int(Q[s, a] == best)
+                skip -= int(values[a] == best)
                 if skip < 0:
                     return a
         return choice
@@ -96,7 +97,7 @@ class Policy:
         """π(·|s), in a buffer that the next call overwrites."""
         probs = self._probs
         if self._kind == EPSILON_GREEDY:
-            fill_epsilon_greedy(probs, Q, s, self._level(s))
+            fill_epsilon_greedy(probs, row(Q, s), self._level(s))
         else:
             weights = self._weights_in(Q, s)
             total = total_of(weights) if self._kind == BOLTZMANN else 1.0
@@ -117,6 +118,11 @@ class Policy:
         if schedule.counts_visits:
             return schedule.at(1 + visits_to(self._env.visits, s))
         return schedule.at(max(1, self._env.episode))
+
+
+def row(table: np.ndarray, s: int) -> list[float]:
+    """Python is slow with NumPy's numbers. In compiled code this is simply `table[s]`."""
+    return table[s].tolist()
 
 
 def visits_to(visits: np.ndarray, s: int) -> int:
@@ -142,12 +148,12 @@ def total_of(weights: np.ndarray) -> float:
     return total
 
 
-def fill_epsilon_greedy(probs: np.ndarray, Q: np.ndarray, s: int, epsilon: float) -> None:
-    best, ties, available = max(Q[s]), 0, 0
+def fill_epsilon_greedy(probs: np.ndarray, values: list[float], epsilon: float) -> None:
+    best, ties, available = max(values), 0, 0
     for a in range(len(probs)):
-        ties += int(Q[s, a] == best)
-        available += int(Q[s, a] > -math.inf)
+        ties += int(values[a] == best)
+        available += int(values[a] > -math.inf)
     exploring, exploiting = epsilon / max(available, ties, 1), (1 - epsilon) / max(ties, 1)
     for a in range(len(probs)):
-        other = exploring if Q[s, a] > -math.inf else 0.0
-        probs[a] = exploring + exploiting if Q[s, a] == best else other
+        other = exploring if values[a] > -math.inf else 0.0
+        probs[a] = exploring + exploiting if values[a] == best else other

@@ -14,6 +14,7 @@ from rlteach.worlds.grids import MOVES
 
 TRIAL_STEPS = 20_000
 TOO_UNLIKELY = 1e-12
+OUTCOME_COLUMNS = "prob", "next_state", "reward", "terminated"
 
 # Gymnasium's wrappers that pass on every observation, action and reward as it is.
 HARMLESS = {
@@ -54,11 +55,14 @@ def from_gymnasium(env: Any, gamma: float = 1.0) -> MDP:
         return world
 
     layout = _layout(core, kind)
-    if layout:  # list the move that does not slip first, as typed maps do
-        P = [[[o[1], o[0], o[2]] if len(o) == 3 else o for o in actions] for actions in P]
     world = MDP.from_outcomes(P, core.initial_state_distrib, gamma, **details)
     names = ACTIONS[kind] if world.n_actions == len(ACTIONS[kind]) else None
-    return replace(world, action_names=names, layout=layout if names else None)
+    order = np.arange(len(world.pair))
+    if layout:  # of three outcomes the middle one does not slip, and typed maps list that first
+        first = np.searchsorted(world.pair, np.flatnonzero(np.bincount(world.pair) == 3))
+        order[first], order[first + 1] = first + 1, first
+    columns = {name: getattr(world, name)[order] for name in OUTCOME_COLUMNS}
+    return replace(world, action_names=names, layout=layout if names else None, **columns)
 
 
 def _refusal(simulator: Simulator, reason: str) -> ValueError:

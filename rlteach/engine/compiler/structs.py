@@ -23,11 +23,10 @@ from numba.extending import (
     models,
     overload,
     overload_method,
-    register_jitable,
     register_model,
 )
 
-from rlteach.engine import sources
+from rlteach.engine import choosing, sources
 from rlteach.engine.compiler.flat import Plain, Shape
 
 # Bounds are checked everywhere, so that a slip in a student's index cannot kill the kernel.
@@ -37,6 +36,7 @@ OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+STAND_INS: dict[Any, Any] = {choosing.row: lambda table, s: table[s]}
 OPERATORS = {"__getitem__": operator.getitem, "__setitem__": operator.setitem}
 
 
@@ -138,7 +138,8 @@ def _unpack(context: Any, builder: Any, field: Plain, words: Iterator[Any]) -> A
 @functools.cache
 def register(function: Callable[..., Any]) -> None:
     """Let compiled code call this function, and the plain functions that it calls."""
-    register_jitable(**OPTIONS)(function)
+    version = STAND_INS.get(function, function)
+    overload(function, jit_options=OPTIONS, strict=False)(lambda *args, **keywords: version)
     register_helpers(function)
 
 
