@@ -65,13 +65,16 @@ def _solve_by_iteration(P: sparse.csr_array, x: np.ndarray) -> np.ndarray | None
     if jumps.sum() <= 10 * len(x) ** 0.5 * len(jumps):
         return None
     system = sparse.eye_array(len(x), format="csr") - P
-    y = np.zeros(x.shape)
+    y, rest = np.zeros(x.shape), x
     with np.errstate(all="ignore"):
-        for _ in range(3):  # each round solves for what the last left over
-            for column, rest in zip(y.T, (x - system @ y).T, strict=True):
-                size = abs(rest).max() or 1
-                column += size * bicgstab(system, rest / size, rtol=1e-7, maxiter=100)[0]
-        return y if (abs(x - system @ y) <= 1e-14 * abs(y).max(axis=0)).all() else None
+        for _ in range(4):  # each round solves for what the last left over
+            for column, left in zip(y.T, rest.T, strict=True):
+                size = abs(left).max() or 1
+                column += size * bicgstab(system, left / size, rtol=1e-8, maxiter=100)[0]
+            rest = x - system @ y
+            if (abs(rest) <= 1e-15 * (abs(x) + abs(y) + P @ abs(y))).all():  # rounding alone
+                return y
+    return None
 
 
 def _solve(P: sparse.csr_array, r: np.ndarray) -> np.ndarray:

@@ -225,3 +225,56 @@ def test_a_slow_plain_function_shows_progress_and_mentions_compiling(monkeypatch
     monkeypatch.setattr("rlteach.engine.progress.QUIET_SECONDS", 0)
     rl.train(mine, CLIFF, episodes=2, compiled=False)
     assert "@rl.compiled" in capsys.readouterr().err
+
+
+@rl.compiled
+def windowed(env, agent, n=2):
+    Q = agent.Q
+    while env.has_episodes_left():
+        s, window = env.reset(), [Q[0].copy()]
+        while env.running():
+            a = agent.choose(Q, s)
+            window.append(Q[s].copy())
+            if env.steps % 7 == 0:
+                window[1:1] = [Q[s] + 1]
+            if env.steps % 11 == 0:
+                window.insert(0, Q[s] + 2)
+            while len(window) > n:
+                agent.V[s] += window.pop(0)[a]
+            s_next, r, _ = env.step(a)
+            Q[s, a] += 0.5 * (r + max(Q[s_next]) - Q[s, a])
+            s = s_next
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 20])
+def test_a_queue_of_arrays_keeps_its_contents(n):
+    fast, slow = (rl.train(windowed, CLIFF, n=n, episodes=20, compiled=c) for c in (None, False))
+    assert np.array_equal(fast.V, slow.V) and np.array_equal(fast.Q, slow.Q)
+
+
+def first_of(weights):
+    return weights[0]
+
+
+@rl.compiled
+def weighted(env, agent, weights=(), appends=False):
+    while env.has_episodes_left():
+        s = env.reset()
+        agent.Q[s, 0] += first_of(weights) * env.step(0)[1]
+        if appends:
+            weights.append(1.0)
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*reflected list")
+def test_a_list_as_an_option_serves_every_thread_but_cannot_be_changed():
+    weights = [0.5, 2.0]
+    runs = rl.train(weighted, ONE_STEP, weights=weights, episodes=2000, runs=200, threads=4)
+    assert (runs.Q == 1000).all()
+    with pytest.raises(rl.CompileError, match="it changes weights"):
+        rl.train(weighted, ONE_STEP, weights=weights, appends=True)
+    assert weights == [0.5, 2.0]
+
+
+def test_a_table_that_is_not_an_array_is_named():
+    with pytest.raises(TypeError, match="NumPy array like agent.Q, not a dict"):
+        rl.train(lambda env, agent: agent.greedy({}, env.reset()), ONE_STEP)

@@ -183,3 +183,8 @@ def test_runs_bounded_by_steps_keep_every_episode(threads, monkeypatch):
     roomy = rl.train(rl.sarsa, CLIFF, episodes=runs.episodes.max(), **options)
     assert np.array_equal(runs.returns, roomy.returns, equal_nan=True)
     assert np.array_equal(runs.lengths, roomy.lengths) and np.array_equal(runs.cut, roomy.cut)
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_a_run_that_finished_no_episode_says_so():
+    assert "a run finished no episode" in repr(rl.train(rl.sarsa, CLIFF, steps=3))

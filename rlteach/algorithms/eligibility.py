@@ -45,7 +45,7 @@ def offline_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9) -> None:
             s, a = s_next, a_next
         for s, a in visited:  # Q += increments, where there are any
             Q[s, a] += increments[s, a]
-            increments[s, a] = 0.0
+            increments[s, a] = 0.0  # so that a pair visited twice gets its sum once
         visited.clear()
 
 

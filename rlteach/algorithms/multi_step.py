@@ -6,8 +6,11 @@ from rlteach.engine import Agent, Env
 def n_step_sarsa(env: Env, agent: Agent, n: int = 4) -> None:
     """Move Q(s, a) toward the next n rewards plus the value of the pair that follows them."""
     Q = agent.Q
-    waiting, rewards = [], []  # the steps not yet updated, oldest first
+    waiting: list[tuple[int, int, float]] = []  # the steps not yet updated, oldest first
+    rewards: list[float] = []
     while env.has_episodes_left():
+        waiting.clear()
+        rewards.clear()
         s = env.reset()
         a = agent.choose(Q, s)
         while env.running():
@@ -23,18 +26,21 @@ def n_step_sarsa(env: Env, agent: Agent, n: int = 4) -> None:
                 rewards.pop(0)
             s, a = s_next, a_next
         # The episode is over, so the last steps make do with fewer than n rewards.
-        for t, G in enumerate(returns(rewards, q_next, env.gamma)):
+        for t, G in enumerate(to_returns(rewards, q_next, env.gamma)):
             s, a, alpha = waiting[t]
             Q[s, a] += alpha * (G - Q[s, a])
-        waiting.clear()
-        rewards.clear()
 
 
 def forward_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9, summed: bool = False) -> None:
     """After each episode, move Q(s, a) toward the λ-return of each of its steps in turn."""
     Q = agent.Q
-    steps, rewards, q_next = [], [], []
+    steps: list[tuple[int, int, float, float]] = []
+    rewards: list[float] = []
+    q_next: list[float] = []
     while env.has_episodes_left():
+        steps.clear()
+        rewards.clear()
+        q_next.clear()
         s = env.reset()
         a = agent.choose(Q, s)
         while env.running():
@@ -44,12 +50,9 @@ def forward_sarsa_lambda(env: Env, agent: Agent, lam: float = 0.9, summed: bool 
             rewards.append(r)
             q_next.append(0.0 if terminated else Q[s_next, a_next])
             s, a = s_next, a_next
-        for t, G in enumerate(lambda_returns(rewards, q_next, env.gamma, lam)):
+        for t, G in enumerate(to_lambda_returns(rewards, q_next, env.gamma, lam)):
             s, a, alpha, q_old = steps[t]
             Q[s, a] += alpha * (G - (q_old if summed else Q[s, a]))
-        steps.clear()
-        rewards.clear()
-        q_next.clear()
 
 
 def n_step_return(rewards: list[float], rest: float, gamma: float) -> float:
@@ -60,7 +63,7 @@ def n_step_return(rewards: list[float], rest: float, gamma: float) -> float:
     return G
 
 
-def returns(rewards: list[float], rest: float, gamma: float) -> list[float]:
+def to_returns(rewards: list[float], rest: float, gamma: float) -> list[float]:
     """Turn each reward into the `n_step_return` from there on, in place and in one pass."""
     G = rest
     for t in range(len(rewards) - 1, -1, -1):
@@ -68,7 +71,7 @@ def returns(rewards: list[float], rest: float, gamma: float) -> list[float]:
     return rewards
 
 
-def lambda_returns(
+def to_lambda_returns(
     rewards: list[float], q_next: list[float], gamma: float, lam: float
 ) -> list[float]:
     """Turn each reward into its step's λ-return, in place, given the next pair's value."""

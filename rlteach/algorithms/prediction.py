@@ -9,13 +9,17 @@ import numpy as np
 
 from rlteach.engine import Agent, Env, by_visits, with_defaults
 
+Steps = list[tuple[int, float, float, bool]]
+
 
 @with_defaults(behaviour="uniform", alpha=by_visits())
 def mc_prediction(env: Env, agent: Agent, first_visit: bool = False) -> None:
     """Move V(s) toward the return that followed, times the ratios of all its actions."""
-    V, Q, episode = agent.V, agent.Q, []
+    V, Q = agent.V, agent.Q
+    episode: Steps = []
     N, last_seen = np.zeros(env.n_states, np.int64), np.zeros(env.n_states)
     while env.has_episodes_left():
+        episode.clear()
         s = env.reset()
         while env.running():
             a = agent.choose(Q, s)
@@ -35,9 +39,11 @@ def mc_prediction(env: Env, agent: Agent, first_visit: bool = False) -> None:
 @with_defaults(behaviour="uniform")
 def weighted_mc_prediction(env: Env, agent: Agent, first_visit: bool = False) -> None:
     """Move V(s) toward the return that followed, by that return's share of the weight so far."""
-    V, Q, episode = agent.V, agent.Q, []
+    V, Q = agent.V, agent.Q
+    episode: Steps = []
     log_C, last_seen = np.full(env.n_states, -math.inf), np.zeros(env.n_states)
     while env.has_episodes_left():
+        episode.clear()
         s = env.reset()
         while env.running():
             a = agent.choose(Q, s)
@@ -49,8 +55,7 @@ def weighted_mc_prediction(env: Env, agent: Agent, first_visit: bool = False) ->
         while episode:
             s, r, rho, is_first = episode.pop()  # from the last step to the first
             if rho == 0:
-                episode.clear()  # every earlier return has weight 0 too
-                break
+                break  # every earlier return has weight 0 too
             G, log_W = r + env.gamma * G, math.log(rho) + log_W
             if is_first or not first_visit:
                 log_C[s] = add_logs(log_C[s], log_W)

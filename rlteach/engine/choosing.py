@@ -71,12 +71,12 @@ class Policy:
         """A best action in state s, with ties broken at random."""
         values = row(Q, s)
         best, choice, ties = max(values), 0, 0
-        for a in range(self._env.n_actions):
+        for a in range(len(values)):
             is_best = int(values[a] == best)  # sums, because a branch here is often mispredicted
             choice, ties = choice + a * is_best, ties + is_best
         if ties > 1:
             skip = int(self._env._rng.uniform() * ties)
-            for a in range(self._env.n_actions):
+            for a in range(len(values)):
                 skip -= int(values[a] == best)
                 if skip < 0:
                     return a
@@ -122,6 +122,8 @@ class Policy:
 
 def row(table: np.ndarray, s: int) -> list[float]:
     """Python is slow with NumPy's numbers. In compiled code this is simply `table[s]`."""
+    if not isinstance(table, np.ndarray):
+        raise TypeError(f"Q must be a NumPy array like agent.Q, not a {type(table).__name__}")
     return table[s].tolist()
 
 

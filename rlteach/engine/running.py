@@ -1,5 +1,6 @@
 """The two ways to carry out an experiment: interpreted, or compiled on every core."""
 
+import copy
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -49,17 +50,19 @@ def run_compiled(experiment: Experiment, algorithm: Algorithm) -> None:
 
     name, done = algorithm.__name__, experiment.arrays.progress
     options = tuple(experiment.settings.options.values())
+    is_ours = sources.is_fingerprinted(algorithm)
     batches = iter(experiment.batches())  # shared: each thread takes the next when it is free
 
     def work() -> None:
         learner, batch = experiment.learner(), slice(0, 1)
         try:
-            run = native.bind(algorithm, learner, options)
+            # Compiled code must not share a list with another thread.
+            run = native.bind(algorithm, learner, options if is_ours else copy.deepcopy(options))
             for batch in batches:
                 run(batch.start, batch.stop)
                 experiment.collect(batch, learner)
         except Exception as error:
-            if sources.is_fingerprinted(algorithm) or isinstance(error, MemoryError):
+            if is_ours or isinstance(error, MemoryError):
                 raise
             unfinished = int(np.argmin(experiment.arrays.episodes[batch] > 0))
             raise RunFailed(error, batch.start + unfinished) from None

@@ -99,9 +99,12 @@ class Runs(ShownAsTable):
     def summary(self) -> Table:
         runs, shared = len(self.Q), self.shared_episodes
         tail = max(1, shared // 5)
-        late = mean_text(self.returns[:, shared - tail : shared].mean(axis=1)) if shared else "none"
+        late = "a run finished no episode"
+        if shared:
+            late = mean_text(self.returns[:, shared - tail : shared].mean(axis=1))
         header = ["algorithm", "world", "runs", "episodes", "steps", "episodes cut off"]
-        header.append(f"return in episodes {shared - tail + 1:,} to {shared:,}")
+        span = f" in episodes {shared - tail + 1:,} to {shared:,}" if shared else ""
+        header.append(f"return{span}")
         totals = runs, self.episodes.sum(), self.lengths.sum(), self.truncated
         title = "Counts are totals; ± is a 95% confidence interval of the mean." if runs > 1 else ""
         return Table(header, [[self.name, self.world.name, *totals, late]], title=title)

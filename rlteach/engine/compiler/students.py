@@ -1,5 +1,6 @@
 """`@compiled`: a student's algorithm at full speed, with Python's answer or an error."""
 
+import copy
 import linecache
 import re
 from dataclasses import replace
@@ -53,8 +54,13 @@ def run_translated(experiment: Experiment) -> None:
         checkpoints_count_steps=False,
     )
     trial = replace(settings, runs=1, limits=limits, checkpoints=settings.checkpoints[:0])
-    in_python, in_machine_code = Experiment(trial), Experiment(trial)
+    options = copy.deepcopy(settings.options)
+    in_python, in_machine_code = Experiment(replace(trial, options=options)), Experiment(trial)
     run_interpreted(in_python)
+    for name, value in options.items():
+        if not _is_same(value, settings.options[name]):
+            reason = f"it changes {name}, of which each thread would have a copy of its own"
+            raise CompileError(settings.algorithm, reason)
     _run(in_machine_code, translation)
     for a, b in zip(
         *(side.arrays + side.log for side in (in_python, in_machine_code)), strict=True
@@ -62,6 +68,13 @@ def run_translated(experiment: Experiment) -> None:
         if not np.allclose(a, b, rtol=1e-9, atol=1e-12, equal_nan=True):
             raise CompileError(settings.algorithm, "a short trial gave another result than Python")
     _run(experiment, translation)
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(_is_same, a, b))
+    is_data = isinstance(a, np.ndarray | np.generic | int | float)
+    return not is_data or bool(np.all((a == b) | (a != a)))
 
 
 def _run(experiment: Experiment, translation: Algorithm) -> None:

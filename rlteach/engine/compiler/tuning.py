@@ -1,6 +1,6 @@
-"""Three changes to how Numba builds machine code, in force only while it builds ours.
+"""Changes to how Numba builds machine code, in force only while it builds ours.
 
-None affects a result. Without `tuned`, everything works, but compiles and runs more slowly.
+Three are for speed, and the last mends a fault in Numba's lists.
 """
 
 import contextlib
@@ -26,6 +26,7 @@ def tuned() -> Iterator[None]:
         with (
             patch.object(context.codegen(), "_library_class", _Library),
             patch.object(ListInstance, "resize", _resize_without_shrinking),
+            patch.object(ListInstance, "move", _move_leaving_zeros),
         ):
             yield
 
@@ -57,7 +58,7 @@ def _with_linkage(module: Any, linkage: str) -> Any:
 
 
 def _plain_reference_counts() -> Any:
-    """Numba's are atomic, and each costs half a step. Our threads share no counted object."""
+    """Numba's are atomic, and each costs half a step. Each of our threads has its own objects."""
     module = ir.Module()
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
     free = ir.Function(module, signature, "NRT_MemInfo_call_dtor")
@@ -82,3 +83,16 @@ def _resize_without_shrinking(items: Any, size: Any, resize: Any = ListInstance.
         resize(items, size)
     items.size = size
     items.set_dirty(True)
+
+
+def _move_leaving_zeros(
+    items: Any, to: Any, source: Any, count: Any, move: Any = ListInstance.move
+) -> None:
+    """After `pop(0)` Numba leaves a copy of the last item behind, and `append` then frees it."""
+    move(items, to, source, count)
+    if items._datamodel.contains_nrt_meminfo():
+        builder = items._builder
+        with cgutils.for_range(builder, count) as loop:
+            slot = builder.add(source, loop.index)
+            with builder.if_then(builder.icmp_unsigned(">=", builder.sub(slot, to), count)):
+                items.zfill(slot, builder.add(slot, count.type(1)))  # nothing moved into this one
