@@ -32,6 +32,10 @@ def test_open_run_slide_save_and_reopen(tmp_path):
             notebook.command("notebook:run-all-cells")
             assert_shows(notebook, figures)
 
+        replay = notebook.page.locator(".jp-CodeCell", has_text="episode=43, step=4")
+        handles = replay.locator(".noUi-handle").all()
+        assert [float(handle.get_attribute("aria-valuenow")) for handle in handles] == [4, 43]
+
         race = notebook.page.locator(".jp-CodeCell", has_text="rl.compare(").first
         alpha = race.locator(".noUi-handle").first
 

@@ -63,7 +63,7 @@ def draw_loop(
     plot.exact(1, second, label="exact value")
     log_x(second, (1, n[-1]), [1, 10, 100, 1000, 5000])
     second.set(ylim=(0, 3), xlabel="episodes n", ylabel="ordinary estimate")
-    plot.legend(second, "upper right")
+    plot.legend(second, "upper center")
 
 
 def corridor_error(work: float, h: np.ndarray, episodes: int) -> np.ndarray:

@@ -23,15 +23,15 @@ POINTS = 150  # on a curve over log time
 
 def draw_contraction(axes: Sequence[Axes], before: Any, after: Any, gamma: float) -> None:
     """The distance between two tables after H against that before, in two norms."""
-    norms = ("max norm", np.inf, 2.1), ("Euclidean norm", 2, 4)
-    for ax, (name, order, top) in zip(axes, norms, strict=True):
+    norms = ("max norm", np.inf, "", 2.1), ("Euclidean norm", 2, "₂", 4)
+    for ax, (name, order, mark, top) in zip(axes, norms, strict=True):
         x, y = (np.linalg.norm(d.reshape(len(d), -1), order, axis=1) for d in (before, after))
         above = y > gamma * x + 1e-9
         ax.plot(x[~above], y[~above], ".", color=plot.BLUE, markersize=4)
         ax.plot(x[above], y[above], "x", color=plot.ORANGE, markersize=4)
         ax.plot([0, top], [0, top], color=plot.GREY, linewidth=1, label="no closer")
         plot.exact([0, top * gamma], ax, x=[0, top], label="γ × distance before")
-        ax.set(xlim=(0, top), ylim=(0, top), xlabel="‖Q − Q′‖", ylabel="‖HQ − HQ′‖")
+        ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"‖Q − Q′‖{mark}", ylabel=f"‖HQ − HQ′‖{mark}")
         ax.set_title(f"{name}: {above.sum()} of {len(x)} above the dashes")
     plot.legend(axes[0], "upper left")
 

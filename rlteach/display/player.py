@@ -199,9 +199,9 @@ class Replay(View):
         is_large = isinstance(self._board, MapBoard) and not self._board.has_numbers
         has_arrows = is_large and not (self._table.is_of_states or self._traces)
         return (
-            f"Shading is {self._table.name}, from {low} (pale) to {high} (dark); entries still at "
-            "their initial value are blank. An orange outline marks this step's update. The ring "
-            "is the agent, filled amber after exploring."
+            f"Shading is {self._table.name}, from {low} or less (pale) to {high} (dark); entries "
+            "still at their initial value are unshaded. An orange outline marks this step's "
+            "update. The ring is the agent, filled amber after exploring."
             + (" Arrows are greedy actions." if has_arrows else "")
             + (" Purple dots are traces." if self._traces else "")
             + (f" Seed {seed}." if seed != self._first_seed else "")
