@@ -10,11 +10,11 @@ import peers
 import psutil
 
 PARTS = {
+    "growth": library.growth,  # first: the allocator keeps memory that the large calls free
     "peers": peers.training,
     "planners": peers.planning,
     "train": library.training,
     "calls": library.calls,
-    "growth": library.growth,
     "sliders": course.sliders,
     "notebooks": course.notebooks,
     "tests": course.tests,

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -41,3 +44,12 @@ def test_expected_regret_is_visits_times_gaps():
 def test_regret_needs_runs():
     with pytest.raises(TypeError, match="result of rl.train"):
         rl.regret(FORK)
+
+
+def test_regret_does_not_keep_a_world_alive():
+    world = rl.worlds.cliff()
+    rl.regret(rl.train(rl.sarsa, world, episodes=5, runs=2))
+    reference = weakref.ref(world)
+    del world
+    gc.collect()
+    assert reference() is None

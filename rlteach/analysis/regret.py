@@ -1,6 +1,6 @@
 """What learning cost: the reward that an agent who knew the world would have had on top."""
 
-import functools
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,9 @@ from rlteach.engine.runs import Runs, require_runs
 from rlteach.engine.settings import MAX_STEPS
 from rlteach.exact import solve
 from rlteach.mdp import MDP
+
+# Remembered for the sliders, but only while the world itself is in use.
+_best_returns = weakref.WeakKeyDictionary[MDP, dict[int, float]]()
 
 
 def regret(runs: Runs) -> np.ndarray:
@@ -19,13 +22,14 @@ def regret(runs: Runs) -> np.ndarray:
     was cut short because its run was out of steps, gives NaN.
     """
     require_runs(runs)
-    best = _best_return(runs.world, runs.settings.limits.max_steps)
-    total, unfinished = np.cumsum(best - runs.returns, axis=1), runs.unfinished
+    best, horizon = _best_returns.setdefault(runs.world, {}), runs.settings.limits.max_steps
+    if horizon not in best:
+        best[horizon] = _best_return(runs.world, horizon)
+    total, unfinished = np.cumsum(best[horizon] - runs.returns, axis=1), runs.unfinished
     total[unfinished, runs.episodes[unfinished] - 1] = np.nan
     return total
 
 
-@functools.lru_cache(maxsize=32)
 def _best_return(world: MDP, horizon: int) -> float:
     world = replace(world, gamma=1.0)
     if horizon > MAX_STEPS:

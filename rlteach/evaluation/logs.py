@@ -31,8 +31,9 @@ def read(table: Any) -> dict[str, Any]:
         blank = candidates[[_is_empty(cell) for cell in cells[candidates].tolist()]]
     if len(blank) == len(rows):
         raise ValueError("the log has no rows")
-    rows = np.delete(rows, blank)
-    columns = {name: np.delete(cells, blank) for name, cells in columns.items()}
+    if len(blank):  # np.delete always copies
+        rows = np.delete(rows, blank)
+        columns = {name: np.delete(cells, blank) for name, cells in columns.items()}
     episode, labels = _episode_numbers(columns.pop("episode"), rows)
     order = np.argsort(episode, kind="stable")
     numbers = {name: _numbers(name, cells, rows)[order] for name, cells in columns.items()}
